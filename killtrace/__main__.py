@@ -1,0 +1,3 @@
+from killtrace.cli import main
+
+main(prog_name="killtrace")

@@ -1,0 +1,73 @@
+"""The command line: a module per command, loaded only when that command runs."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+import click
+
+from killtrace import __version__
+from killtrace.errors import KilltraceError, NothingRecognised
+
+GATE_FAILED, BAD_INPUT, NOTHING_RECOGNISED, INTERRUPTED = 1, 2, 3, 130
+
+COMMANDS = {
+    "analyze": "Say what killed each call, and what to change (the default).",
+    "explain": "Show the effective timeouts, and why.",
+    "timeline": "Draw one run, attempt by attempt.",
+    "watch": "Follow the calls in flight.",
+    "tune": "Recommend timeouts from your own history.",
+    "check": "Fail a build on a killed or hung call.",
+    "export": "Write the runs, calls and attempts as tables.",
+    "rules": "List, show and test the rules.",
+    "recorder": "Manage the flight recorder plugin.",
+}
+
+
+class Commands(click.Group):
+    """Runs `analyze` when no command is named, and turns expected errors into exit codes."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"killtrace.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and (not args or args[0] not in {*COMMANDS, "--version", *ctx.help_option_names}):
+            args = ["analyze", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KilltraceError as error:
+            from killtrace.text import inert
+
+            click.echo("killtrace: " + "\n".join(map(inert, str(error).split("\n"))), err=True)
+            ctx.exit(NOTHING_RECOGNISED if isinstance(error, NothingRecognised) else BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("killtrace: interrupted", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="killtrace")
+def main() -> None:
+    """Say what killed a Hermes Agent model call.
+
+    \b
+    Examples:
+      killtrace                      diagnose your own Hermes home
+      killtrace paste.txt            diagnose a log, paste, trace or archive
+      killtrace explain              why each timeout has its value
+      killtrace check recordings/    fail a build on a killed call
+
+    \b
+    Exit codes: 0 done, 1 a gate failed, 2 bad usage or unreadable input,
+    3 nothing of Hermes's in the input.
+    """

@@ -1,0 +1,1 @@
+"""Results to text. The only package that knows rich and Jinja."""

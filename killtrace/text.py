@@ -1,0 +1,40 @@
+"""Text on its way in and out: decoding, making it inert, and spelling numbers."""
+
+from __future__ import annotations
+
+import re
+
+import webencodings
+
+# C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and XML's two non-characters.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or UTF-16 with a byte order mark; bad bytes are replaced."""
+    text: str = webencodings.decode(data, "utf-8")[0]
+    return text
+
+
+def inert(text: str) -> str:
+    """One line of text that cannot steer a terminal, a CI runner or an XML parser."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def seconds(value: float) -> str:
+    """A limit as it is configured: `180 s`, `75.5 s`."""
+    return f"{round(value, 1):.10g} s"
+
+
+def duration(value: float) -> str:
+    """A length of time as people say it: `241 s`, `44 min`, `6 h 10 min`."""
+    if value < 1000:
+        return seconds(round(value, 1 if value < 10 else 0))
+    hours, minutes = divmod(round(value / 60), 60)
+    if hours >= 72:
+        return f"{round(hours / 24)} days"
+    return " ".join(f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min")) if amount)
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
