@@ -1,0 +1,60 @@
+"""Reads Hermes's SQLite databases while it writes them: no lock, no copy, no file changed or left behind."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from killtrace.errors import InputError, cause_of
+from killtrace.home import wal_reader
+
+_LOCKLESS_VFS = "win32-none" if os.name == "nt" else "unix-none"
+_TIME_LIMIT_S = 120
+
+
+def query(path: Path, sql: str) -> list[dict[str, Any]]:
+    """The rows, with those still in the write-ahead log. The InputError for a failure holds only the cause."""
+    try:
+        return _read(path, sql)
+    except InputError:
+        # With no lock, a read can meet a page that Hermes is halfway through writing.
+        return _read(path, sql)
+
+
+def columns(path: Path, table: str) -> set[str]:
+    """Empty if there is no such table."""
+    quoted = table.replace("'", "''")
+    return {row["name"] for row in query(path, f"SELECT name FROM pragma_table_info('{quoted}')")}
+
+
+def _read(path: Path, sql: str) -> list[dict[str, Any]]:
+    try:
+        real = path.resolve(strict=True)
+        if not real.is_file():
+            raise InputError("not a regular file")
+        log = real.with_name(f"{real.name}-wal")
+        if log.is_file() and log.stat().st_size:
+            return _read_with_log(real, sql)
+        with closing(sqlite3.connect(f"{real.as_uri()}?immutable=1&mode=ro", uri=True)) as connection:
+            return wal_reader.fetch(connection, sql)
+    # pathlib reports a symlink loop as RuntimeError before Python 3.13.
+    except (OSError, RuntimeError, sqlite3.Error) as error:
+        raise InputError(cause_of(error)) from error
+
+
+def _read_with_log(path: Path, sql: str) -> list[dict[str, Any]]:
+    # A child process, because only one that exits can drop its connection without SQLite tidying the log away.
+    command = [sys.executable, "-I", "-S", wal_reader.__file__, f"{path.as_uri()}?mode=ro&vfs={_LOCKLESS_VFS}", sql]
+    try:
+        answer = marshal.loads(subprocess.run(command, capture_output=True, check=True, timeout=_TIME_LIMIT_S).stdout)
+    except subprocess.SubprocessError as error:
+        raise InputError("its write-ahead log could not be read") from error
+    if isinstance(answer, str):
+        raise InputError(answer)
+    return list(answer)

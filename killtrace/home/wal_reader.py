@@ -1,0 +1,34 @@
+"""Runs one query. As a script, it is the child process that reads a database with a write-ahead log."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sqlite3
+import sys
+
+
+def fetch(connection: sqlite3.Connection, sql: str) -> list[dict[str, object]]:
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    cursor = connection.execute(sql)
+    names = [column[0] for column in cursor.description or ()]
+    return [dict(zip(names, row, strict=True)) for row in cursor]
+
+
+def _main(uri: str, sql: str) -> None:
+    answer: object
+    try:
+        connection = sqlite3.connect(uri, uri=True)
+        # In exclusive mode SQLite indexes the log in memory, not in a -shm file; the URI's VFS takes no real lock.
+        connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+        answer = fetch(connection, sql)
+    except sqlite3.Error as error:
+        answer = str(error)
+    sys.stdout.buffer.write(marshal.dumps(answer))
+    sys.stdout.buffer.flush()
+    # Closing the connection would try a checkpoint, and could delete the log from under Hermes.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

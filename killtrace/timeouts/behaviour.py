@@ -1,0 +1,192 @@
+"""Hermes's releases, and what `rules/hermes/` knows about each."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from killtrace.errors import InputError
+from killtrace.rulefiles import BUILT_IN, RuleFile, nearest, rule_files
+from killtrace.timeouts.schema import HermesFile, Provider, Rules, SettingRule
+from killtrace.timeouts.urls import Url
+
+# Two digits at most, so that a release's date (2026.7.20) is not taken for a far later release.
+_NUMBER = re.compile(r"v?(\d{1,2})\.(\d{1,4})(?:\.(\d{1,4}))?(?:[.+-]?[a-z][\w.+-]*|\+[\w.]+)?")
+Floors = Mapping[str, float]
+
+
+@dataclass(frozen=True, order=True)
+class Release:
+    number: tuple[int, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Release:
+        if not (match := _NUMBER.fullmatch(text.strip().lower())):
+            raise InputError(f"{text[:40]!r} is not a Hermes release; write it like 0.21.5")
+        return cls(tuple(int(part or 0) for part in match.groups()))
+
+    def __str__(self) -> str:
+        return ".".join(map(str, self.number))
+
+    @property
+    def note(self) -> str | None:
+        """Says whose rules stand in, when the built-in rules do not know this release."""
+        return load_behaviour().note(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Behaviour:
+    by_release: Mapping[Release, Rules]
+    built_in_floors: Mapping[Release, Floors]
+    user_floors: Mapping[Release, Floors]
+    data: HermesFile
+    installed_floors: Mapping[Release | None, Floors] = field(default_factory=dict)
+
+    @cached_property
+    def releases(self) -> tuple[Release, ...]:
+        return tuple(sorted(self.by_release))
+
+    def nearest_known(self, release: Release) -> Release:
+        return self.releases[max(0, bisect_right(self.releases, release) - 1)]
+
+    def rules(self, release: Release) -> Rules:
+        return self.by_release[self.nearest_known(release)]
+
+    def note(self, release: Release) -> str | None:
+        known = self.nearest_known(release)
+        return None if known == release else f"killtrace has no rules for Hermes {release}, and uses those of {known}"
+
+    def reads(self, name: str, release: Release) -> bool:
+        """Whether the release reads this variable or dotted key at all."""
+        rule, known = self.data.settings.get(name, _ALWAYS), self.nearest_known(release)
+        return not (rule.since and known < _release(rule.since)) and not (rule.until and known > _release(rule.until))
+
+    def provider(self, name: str | None) -> Provider:
+        """A built-in provider by its id or an alias; an empty one for any other name."""
+        return self.data.providers.get(self.aliases.get(name or "", name or ""), _NO_PROVIDER)
+
+    @cached_property
+    def aliases(self) -> Mapping[str, str]:
+        return {alias: name for name, provider in self.data.providers.items() for alias in provider.aliases}
+
+    def is_local(self, base_url: str | None, release: Release) -> bool:
+        return Url.parse(base_url).is_local(self.rules(release))
+
+    def with_floors(self, table: Floors, release: Release | None = None) -> Behaviour:
+        """Takes an installed Hermes's own table for its release, or for every release if none is named."""
+        return replace(self, installed_floors={**self.installed_floors, release: table})
+
+    def floors(self, release: Release) -> Floors:
+        installed = self.installed_floors.get(release) or self.installed_floors.get(None)
+        return {**(installed or _up_to(self.built_in_floors, release)), **_up_to(self.user_floors, release)}
+
+    def floor(self, model: str | None, release: Release) -> tuple[str, float] | None:
+        """The matching name in the floor table, and its seconds."""
+        floors = self.floors(release)
+        name = _longest_match(bare_name(model), floors, self.rules(release).floor_separators)
+        return (name, floors[name]) if name else None
+
+    def is_reasoning_model(self, model: str | None) -> bool:
+        """It has a floor in some release, under either spelling of its version, or is listed as one."""
+        return any(
+            _longest_match(name, self._floor_names, "-_") or any(p.match(name) for p in self.data.reasoning_models)
+            for name in map(loose_name, bedrock_names(model))
+        )
+
+    def is_hybrid_model(self, model: str | None) -> bool:
+        return any(pattern.match(loose_name(model)) for pattern in self.data.hybrid_models)
+
+    @cached_property
+    def _floor_names(self) -> frozenset[str]:
+        tables = (*self.built_in_floors.values(), *self.user_floors.values(), *self.installed_floors.values())
+        return frozenset(loose_name(name) for table in tables for name in table)
+
+    @cached_property
+    def context_bounds(self) -> tuple[int, ...]:
+        """The first token count of each tier above the lowest, in any release."""
+        bounds = set()
+        for rules in self.by_release.values():
+            above = (*rules.stream_tiers, *rules.nonstream_tiers, *rules.responses_floor_tiers, *rules.event_idle_tiers)
+            bounds |= {tokens + 1 for tokens in (*above, rules.first_progress_above_tokens)}
+            bounds.add(rules.first_event_large_tokens)
+        return tuple(sorted(bounds))
+
+
+_ALWAYS = SettingRule.model_construct()
+_NO_PROVIDER = Provider.model_construct()
+_release = cache(Release.parse)
+
+
+def bare_name(model: str | None) -> str:
+    return (model or "").strip().lower().rpartition("/")[2]
+
+
+def loose_name(model: str | None) -> str:
+    """The same for every spelling of one model."""
+    return re.sub("[.:]", "-", bare_name(model))
+
+
+def bedrock_names(model: str | None) -> list[str]:
+    """A name, then what it is without Bedrock's region and vendor prefixes, with dots or dashes in its version."""
+    name = re.sub(r"^(global|us|eu|apac|ap|au|jp|ca|sa|me|af)\.", "", bare_name(model))
+    forms = [name, re.sub(r"^[a-z]+\.", "", name), name.replace(".", "-", 1)]
+    return [*forms, *(re.sub(r"(?<=\d)[-.](?=\d)", mark, form) for form in forms for mark in ".-")]
+
+
+def _longest_match(name: str, candidates: Iterable[str], separators: str) -> str | None:
+    matches = (c for c in candidates if name.startswith(c) and name[len(c) : len(c) + 1] in ("", *separators))
+    return max(matches, key=len, default=None)
+
+
+def _up_to(tables: Mapping[Release, Floors], release: Release) -> Floors:
+    return {name: value for since in sorted(tables) if since <= release for name, value in tables[since].items()}
+
+
+@cache
+def load_behaviour(user_dirs: tuple[Path, ...] = ()) -> Behaviour:
+    """The built-in rules, with any `<dir>/hermes/*.yaml` on top."""
+    changes: list[tuple[Release, str, RuleFile]] = []
+    built_in_floors: dict[Release, dict[str, float]] = {}
+    user_floors: dict[Release, dict[str, float]] = {}
+    data = HermesFile()
+    for file in rule_files("hermes", user_dirs):
+        parsed = file.parse(HermesFile)
+        changes += [(_release_key(file, "releases", key), key, file) for key in parsed.releases]
+        floors = built_in_floors if file.path.is_relative_to(BUILT_IN) else user_floors
+        for key, table in parsed.floors.items():
+            lowered = {name.lower(): seconds for name, seconds in table.items()}
+            floors.setdefault(_release_key(file, "floors", key), {}).update(lowered)
+        joined = {
+            name: old | new if isinstance(old, dict) else old + new
+            for (name, old), (_, new) in zip(data, parsed, strict=True)
+        }
+        data = data.model_copy(update=joined)
+    return Behaviour(_accumulate(changes), built_in_floors, user_floors, data)
+
+
+def _release_key(file: RuleFile, section: str, key: str) -> Release:
+    try:
+        return Release.parse(key)
+    except InputError as error:
+        raise file.error((section, key), str(error)) from error
+
+
+def _accumulate(changes: list[tuple[Release, str, RuleFile]]) -> dict[Release, Rules]:
+    values: dict[str, object] = {}
+    by_release = {}
+    for release, key, file in sorted(changes, key=lambda change: change[0]):
+        values |= file.data["releases"][key]
+        try:
+            by_release[release] = Rules.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            hint = "" if name in Rules.model_fields else nearest(name, Rules.model_fields)
+            raise file.error(("releases", key, name), f"{name}: {problem['msg']}{hint}") from error
+    return by_release

@@ -1,0 +1,144 @@
+"""The text of a config.yaml or a .env, parsed as Hermes parses it, with the line of every key."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
+
+from killtrace.errors import InputError
+from killtrace.rulefiles import SafeLoader
+
+KeyPath = tuple[Any, ...]
+
+# Hermes's whole default config has about 1,000 values, six deep.
+MAX_VALUES, MAX_DEPTH = 100_000, 60
+_WIDE_SCALAR = re.compile(r"[yYnN]|[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+
+
+class WideScalar(str):
+    """Unquoted text such as `y` or `1e3`, which only later releases take for a boolean or a number."""
+
+    __slots__ = ()
+
+    @property
+    def widened(self) -> bool | float:
+        return self in "yY" if self.isalpha() else float(self)
+
+
+class _Loader(SafeLoader):  # type: ignore[valid-type,misc]
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        wide = not node.style and _WIDE_SCALAR.fullmatch(node.value)
+        return WideScalar(node.value) if wide else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:str", _Loader.construct_text)
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """A config's values are nested, a .env's flat. They hold secrets, so they stay out of the repr."""
+
+    file: str
+    values: Mapping[Any, Any] = field(default_factory=dict, repr=False)
+    lines: Mapping[KeyPath, int] = field(default_factory=dict, repr=False)
+    text: str | None = field(default=None, repr=False)
+    first_line: int = 1
+    duplicates: tuple[tuple[KeyPath, int, int], ...] = ()  # key, earlier line, later line
+    bad_lines: tuple[int, ...] = ()
+
+
+def parse_config(text: str, file: str, first_line: int = 1) -> Document:
+    """Raises InputError with a cause that quotes nothing of the text."""
+    try:
+        _refuse_excess(text)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        lines: dict[KeyPath, int] = {}
+        duplicates: list[tuple[KeyPath, int, int]] = []
+        _index(root, (), first_line, lines, duplicates)
+        values = loader.construct_document(root) if root else None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + first_line if error.problem_mark else first_line
+        # PyYAML puts the offending token in quotes, and it may be a key or a password.
+        problem = re.split("['\"]", error.problem or "")[0].strip(" ,")
+        raise InputError(f"not valid YAML at line {line}: {problem}") from None
+    except yaml.YAMLError:
+        raise InputError("not valid YAML: it holds control characters") from None
+    except (ValueError, LookupError, AttributeError):
+        raise InputError("not valid YAML: a date, number or tagged value is malformed") from None
+    if not isinstance(values, dict | None):
+        raise InputError("not a mapping of keys to values")
+    return Document(file, values or {}, lines, text, first_line, tuple(dict.fromkeys(duplicates)))
+
+
+def _refuse_excess(text: str) -> None:
+    """Sizes the document, aliases expanded, from its events: building the tree first could exhaust the stack."""
+    sizes: dict[str | None, tuple[int, int]] = {}
+    parents: list[tuple[str | None, int]] = []
+    total = deepest = 0
+    for event in yaml.parse(text, SafeLoader):
+        size, depth = 1, 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            parents.append((event.anchor, total))
+            sizes[event.anchor] = (MAX_VALUES, 0)  # an alias inside its own anchor never ends
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = parents.pop()
+            sizes[anchor] = (total - before, deepest - len(parents))
+        elif isinstance(event, yaml.AliasEvent):
+            size, depth = sizes.get(event.anchor, (1, 0))
+        total += size
+        deepest = max(deepest, len(parents) + depth)
+        if total > MAX_VALUES or len(parents) > MAX_DEPTH or deepest > 5 * MAX_DEPTH:
+            raise InputError(f"expands to over {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+
+
+def _index(
+    node: yaml.Node | None,
+    path: KeyPath,
+    first_line: int,
+    lines: dict[KeyPath, int],
+    duplicates: list[tuple[KeyPath, int, int]],
+) -> None:
+    if isinstance(node, yaml.SequenceNode):
+        for position, item in enumerate(node.value):
+            lines[*path, position] = item.start_mark.line + first_line
+            _index(item, (*path, position), first_line, lines, duplicates)
+    elif isinstance(node, yaml.MappingNode):
+        seen: dict[str, int] = {}
+        # Merged mappings go first, since a mapping's own keys override them.
+        for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
+            line = key.start_mark.line + first_line
+            if key.value == "<<":
+                for merged in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
+                    _index(merged, path, first_line, lines, duplicates)
+            elif isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    duplicates.append(((*path, key.value), seen[key.value], line))
+                seen[key.value] = lines[*path, key.value] = line
+                _index(value, (*path, key.value), first_line, lines, duplicates)
+
+
+def parse_env(text: str, file: str, shell: Mapping[str, str] | None = None) -> Document:
+    values: dict[str, str] = {}
+    known = dict(shell or {})
+    lines: dict[KeyPath, int] = {}
+    bad_lines = []
+    for binding in parse_stream(io.StringIO(text.replace("\0", ""), newline=None)):
+        # An entry starts at the blank lines before it.
+        original = binding.original.string
+        line = binding.original.line + original[: len(original) - len(original.lstrip())].count("\n")
+        if binding.error:
+            bad_lines.append(line)
+        elif binding.key is not None and binding.value is not None:
+            value = "".join(atom.resolve(known) for atom in parse_variables(binding.value))
+            # Cut short, or variables that double each other would fill the memory.
+            known[binding.key] = values[binding.key] = value[:10_000]
+            lines[binding.key,] = line
+    return Document(file, values, lines, text, bad_lines=tuple(bad_lines))

@@ -1,0 +1,54 @@
+"""A model call as the resolver sees it, and the names of the layers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+CHAT, RESPONSES, ANTHROPIC, BEDROCK = "chat_completions", "codex_responses", "anthropic_messages", "bedrock_converse"
+API_MODES = (CHAT, RESPONSES, ANTHROPIC, BEDROCK)
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+
+DETECTORS = ("stream-stale", "nonstream-stale", "first-event", "event-idle", "first-progress")
+CLIENT_TIMERS = ("socket-read", "request-timeout")
+SUPERVISORS = ("cron-inactivity", "gateway-inactivity", "subagent-timeout", "turn-liveness")
+LAYERS = (*DETECTORS, *CLIENT_TIMERS, "breaker", *SUPERVISORS)
+
+_OUTSIDE_GATEWAY = (None, "cli", "tui", "acp", "desktop", "subagent")
+
+
+@dataclass(frozen=True)
+class Request:
+    """None is unknown. Provider and model are runtime names, as Hermes logs them."""
+
+    provider: str | None = None
+    model: str | None = None
+    base_url: str | None = field(default=None, repr=False)  # may hold credentials
+    api_mode: str | None = None
+    platform: str | None = None
+    context_tokens: int | None = None
+    effort: str | None = None
+    run_budget_s: float | None = None
+    elapsed_s: float | None = None
+    streaming: bool | None = None
+
+    @property
+    def in_gateway(self) -> bool:
+        """The gateway's process runs every chat platform, and cron."""
+        return self.platform not in _OUTSIDE_GATEWAY
+
+    def killed_by(self, killer: str) -> Request:
+        """This request, with what it must have been for that layer to end it."""
+        match killer:
+            case "stream-stale":
+                return replace(self, streaming=True)
+            case "nonstream-stale":
+                return replace(self, streaming=False)
+            case "first-event" | "event-idle" | "first-progress":
+                return replace(self, api_mode=RESPONSES)
+            case "cron-inactivity":
+                return replace(self, platform="cron")
+            case "subagent-timeout":
+                return replace(self, platform="subagent")
+            case "gateway-inactivity" if not self.in_gateway or self.platform == "cron":
+                return replace(self, platform="gateway")
+        return self
