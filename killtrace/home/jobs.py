@@ -29,6 +29,12 @@ class Job:
     claimed_at: str | None = None  # when the run now in progress began
     calls_model: bool = True  # False for a job that only runs a script
     enabled: bool = True
+    name_is_prompt: bool = False  # Hermes names an unnamed job after the start of its prompt
+
+    @property
+    def label(self) -> str:
+        """What a report may call the job."""
+        return self.name if self.name and not self.name_is_prompt else self.id
 
 
 def read_jobs(home: Path) -> dict[str, Job]:
@@ -45,4 +51,5 @@ def _job(entry: dict[str, Any]) -> Job:
     entry = {**entry, "id": str(entry["id"]), "claimed_at": claim.get("at") if isinstance(claim, dict) else None}
     values: dict[str, Any] = {f.name: entry[f.name] or None for f in fields(Job) if isinstance(entry.get(f.name), str)}
     values.update(calls_model=not entry.get("no_agent"), enabled=entry.get("enabled") is not False)
+    values["name_is_prompt"] = str(entry.get("prompt")).strip().startswith(values.get("name") or "\0")
     return Job(**values)

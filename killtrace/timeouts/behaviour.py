@@ -92,20 +92,22 @@ class Behaviour:
         name = _longest_match(bare_name(model), floors, self.rules(release).floor_separators)
         return (name, floors[name]) if name else None
 
+    def floor_in_any_release(self, model: str | None) -> float | None:
+        """Under any spelling of the model's name."""
+        matches = (_longest_match(loose_name(name), self._loose_floors, "-_") for name in bedrock_names(model))
+        return next((self._loose_floors[match] for match in matches if match), None)
+
     def is_reasoning_model(self, model: str | None) -> bool:
-        """It has a floor in some release, under either spelling of its version, or is listed as one."""
-        return any(
-            _longest_match(name, self._floor_names, "-_") or any(p.match(name) for p in self.data.reasoning_models)
-            for name in map(loose_name, bedrock_names(model))
-        )
+        listed = any(pattern.match(loose_name(model)) for pattern in self.data.reasoning_models)
+        return listed or self.floor_in_any_release(model) is not None
 
     def is_hybrid_model(self, model: str | None) -> bool:
         return any(pattern.match(loose_name(model)) for pattern in self.data.hybrid_models)
 
     @cached_property
-    def _floor_names(self) -> frozenset[str]:
-        tables = (*self.built_in_floors.values(), *self.user_floors.values(), *self.installed_floors.values())
-        return frozenset(loose_name(name) for table in tables for name in table)
+    def _loose_floors(self) -> Floors:
+        tables = (*self.built_in_floors.values(), *self.installed_floors.values(), *self.user_floors.values())
+        return {loose_name(name): seconds for table in tables for name, seconds in table.items()}
 
     @cached_property
     def context_bounds(self) -> tuple[int, ...]:

@@ -18,6 +18,7 @@ FIRST_EVENT = "HERMES_CODEX_TTFB_TIMEOUT_SECONDS"
 FIRST_EVENT_CEILING = "HERMES_CODEX_TTFB_MAX_SECONDS"
 FIRST_EVENT_LARGE = "HERMES_CODEX_TTFB_DISABLE_ABOVE_TOKENS"
 EVENT_IDLE = "HERMES_CODEX_EVENT_STALE_TIMEOUT_SECONDS"
+GIVE_UP = "HERMES_STREAM_STALE_GIVEUP"
 RUN_BUDGET_KEY = "agent.run_budget_seconds"
 
 
@@ -140,7 +141,7 @@ def breaker(call: Call, ladder: Ladder) -> None:
         ladder.off(f"not in {call.release}")
     else:
         ladder.default(call.rules.breaker)
-        ladder.take("HERMES_STREAM_STALE_GIVEUP")
+        ladder.take(GIVE_UP)
         ladder.off_unless_positive()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from killtrace.text import count, seconds
 from killtrace.timeouts.reader import Reader, Setting
 from killtrace.timeouts.schema import Tiers
 
@@ -38,6 +39,11 @@ class Crash(Exception):
 
 def figure(value: float) -> str:
     return f"{round(value, 2):.10g}"
+
+
+def amount(layer: str, value: float | None) -> str:
+    """A layer's value with its unit."""
+    return "no limit" if value is None else count(int(value), "kill") if layer == "breaker" else seconds(value)
 
 
 class Ladder:
@@ -89,8 +95,8 @@ class Ladder:
         if variable and (outranked := self.reader.setting(variable)):
             self.note(f"{variable} is outranked", outranked)
         for key in keys:
-            if seconds := key.seconds():
-                self.set(seconds, f"{'model' if len(key.path) > 3 else 'provider'}'s {key.path[-1]}", key)
+            if value := key.seconds():
+                self.set(value, f"{'model' if len(key.path) > 3 else 'provider'}'s {key.path[-1]}", key)
         return True
 
     def raise_to(self, value: float, why: str) -> None:
@@ -113,5 +119,5 @@ class Ladder:
         return switched_off
 
     def layer(self, crash: Setting | None = None) -> Layer:
-        seconds = self.value if math.isfinite(self.value) else None
-        return Layer(self.name, seconds, tuple(self.steps), self.setting, crash, self.capped)
+        value = self.value if math.isfinite(self.value) else None
+        return Layer(self.name, value, tuple(self.steps), self.setting, crash, self.capped)

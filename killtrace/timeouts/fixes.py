@@ -1,0 +1,210 @@
+"""Finds the settings that give a layer a new limit, for that provider, path and release."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from killtrace.text import seconds as spell
+from killtrace.timeouts import levers
+from killtrace.timeouts.ladder import amount
+from killtrace.timeouts.levers import Change
+from killtrace.timeouts.proof import Fix, Goal, Limit, as_change, as_patches, prove
+from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, LAYERS, SUPERVISORS, Request
+from killtrace.timeouts.resolver import Resolver
+from killtrace.timeouts.settings import Settings
+
+# Hermes's own limit at its largest context, which an explicit value replaces and so should not undercut.
+LEAST_PATIENT_S = 300
+LEAST_IMPATIENT_S = 60
+# These watch one activity clock, so that raising one alone leaves the next to fire.
+_SHARED_CLOCK = ("cron-inactivity", "gateway-inactivity", "turn-liveness")
+
+
+def set_limit(resolver: Resolver, request: Request, killer: str, seconds: float) -> Fix | None:
+    """The limit is `seconds`, or the nearest to it that Hermes allows. None if no setting moves it that way."""
+    if killer not in LAYERS or not 0 < seconds < math.inf:
+        return None
+    goal = Goal(_on_path(resolver, request, killer), killer)
+    change = _move(resolver, {}, goal, seconds)
+    return _finish(resolver, change, goal) if change else None
+
+
+def wait_longer(
+    resolver: Resolver, request: Request, killer: str, needed_s: float | None = None, *, logged_s: float | None = None
+) -> Fix | None:
+    """Twice the limit (or the logged one, if higher), and a quarter more than the model was seen to need."""
+    if killer not in LAYERS or killer == "breaker":
+        return None
+    goal = Goal(_on_path(resolver, request, killer), killer)
+    layer = resolver.layer(*goal)
+    if layer.seconds is None:
+        return None
+    wanted = max(2 * layer.seconds, 2 * (logged_s or 0), 1.25 * (needed_s or 0), LEAST_IMPATIENT_S)
+    # Removing the user's own low value is simplest, unless a budget would then cap the limit later in the turn.
+    if layer.setting and not goal.request.run_budget_s:
+        removal = {layer.setting.path: None}
+        restored = _changed(resolver, removal).layer(*goal).seconds
+        if restored and restored >= wanted and (fix := _finish(resolver, removal, goal)):
+            return fix
+    newest = resolver.under(Settings(), resolver.behaviour.releases[-1])
+    by_default = newest.layer(replace(goal.request, run_budget_s=None), killer).seconds if killer in DETECTORS else None
+    return set_limit(resolver, request, killer, 60 * math.ceil(max(wanted, by_default or 0, LEAST_PATIENT_S) / 60))
+
+
+def give_up_sooner(
+    resolver: Resolver, request: Request, killer: str | None, target_s: float | None = None
+) -> Fix | None:
+    """Half the limit by default, from 60 to 300 s. With no killer, shortens the call's own first timer."""
+    if killer is None or killer not in LAYERS:
+        resolution = resolver.resolve(request)
+        killer = resolution.stale_layer or CLIENT_TIMERS[not resolution.streams]
+    current = _limit(resolver, Goal(request, killer))
+    target = target_s or max(LEAST_IMPATIENT_S, 30 * (min(current, 2 * LEAST_PATIENT_S) // 60))
+    if target >= current or not (fix := set_limit(resolver, request, killer, target)):
+        return None
+    if fallbacks := [r.request for r in resolver.routes.fallbacks if r.request.model != fix.limits[0].model]:
+        note = f"Hermes then falls back to {fallbacks[0].model} on {fallbacks[0].provider}."
+    elif resolver.settings.known:
+        note = "No fallback is left to try, so Hermes only asks this provider again: add one under fallback_providers."
+    else:
+        note = "Make sure that fallback_providers names another provider, or Hermes only asks this one again."
+    return fix.model_copy(update={"notes": [note, *fix.notes]})
+
+
+def combine(resolver: Resolver, fixes: Sequence[Fix]) -> Fix | None:
+    """One proven edit that does what each fix does. None if they contradict each other."""
+    change = as_change(sorted(fixes, key=lambda fix: fix.limit_s))
+    goals = [goal for fix in fixes for goal in fix._goals]
+    if not (fixes and (proof := prove(resolver, change, goals))):
+        return None
+    limits = _limits(resolver, proof.resolver, goals)
+    for promised, proven in zip((limit for fix in fixes for limit in fix.limits), limits, strict=True):
+        before, after, now = (_or_inf(s) for s in (promised.before_s, promised.after_s, proven.after_s))
+        if now < after if after > before else now > after:
+            return None
+    return (
+        fixes[0]
+        .model_copy(
+            update={
+                "summary": _summary(limits),
+                "config": proof.config,
+                "env": proof.env,
+                "diff": proof.diff,
+                "limit_s": limits[0].after_s,
+                "limits": limits,
+                "notes": list(dict.fromkeys(note for fix in fixes for note in fix.notes)),
+            }
+        )
+        .aimed_at(goals)
+    )
+
+
+def _on_path(resolver: Resolver, request: Request, killer: str) -> Request:
+    return resolver.complete(request.killed_by(killer))
+
+
+def _move(resolver: Resolver, done: Change, goal: Goal, seconds: float) -> Change | None:
+    """`done` with the best change that takes the layer towards `seconds`."""
+    now = _changed(resolver, done)
+    if goal.layer == "first-progress":
+        # It has no setting, but setting event-idle's variable switches it off and leaves that limit in its place.
+        armed = now.layer(*goal).seconds is not None
+        return {**done, (levers.NAMED_LEVERS["event-idle"][0],): seconds} if armed else None
+    layer, before = now.layer(*goal), _limit(now, goal)
+    # The stall monitor has no setting, and still fires when a longer limit is configured.
+    if goal.layer == "subagent-timeout" and resolver.rules.subagent_stall_s and not layer.setting and seconds > before:
+        return None
+    reached = []
+    for candidate in levers.changes(layer, goal.request, seconds):
+        change = {**done, **candidate}
+        after = _limit(_changed(resolver, change), goal)
+        if after != before and after < math.inf and (after > before) == (seconds > before) and seconds != before:
+            reached.append((abs(after - seconds), change))
+    ranked = (change for _, change in sorted(reached, key=lambda pair: pair[0]))
+    return next((change for change in ranked if prove(resolver, change, [goal])), None)
+
+
+def _finish(resolver: Resolver, change: Change, goal: Goal) -> Fix | None:
+    """Raises whatever would now fire first, and proves the whole."""
+    before = _limit(resolver, goal)
+    if goal.layer == "first-progress":
+        goal = Goal(goal.request, "event-idle")
+    limit = _limit(_changed(resolver, change), goal)
+    goals, notes = [goal], []
+    for name in _rivals(resolver, goal) if limit > before else ():
+        rival = Goal(goal.request, name)
+        if (current := _limit(_changed(resolver, change), rival)) >= limit:
+            continue
+        # A client timer stays behind the detector, whose kill is logged; a supervisor leaves room for a retry.
+        room = limit if name in SUPERVISORS and goal.layer not in SUPERVISORS else 60 * (name in CLIENT_TIMERS)
+        if raised := _move(resolver, change, rival, limit + room):
+            change, current = raised, _limit(_changed(resolver, raised), rival)
+            goals.append(rival)
+        if current < limit:
+            notes.append(f"{name} still fires at {spell(current)}; no setting lifts it further.")
+    if not (proof := prove(resolver, change, goals)):
+        return None
+    limits = _limits(resolver, proof.resolver, goals)
+    if (budget := goal.request.run_budget_s) and limit > budget:
+        notes.append(f"One call can then outlast the run budget of {spell(budget)}.")
+    if proof.env:
+        notes.append("Restart Hermes, so that it reads .env again.")
+    return Fix(
+        summary=_summary(limits),
+        config=proof.config,
+        env=proof.env,
+        limit_s=limit,
+        limits=limits,
+        diff=proof.diff,
+        notes=notes,
+        fallback_configured=bool(resolver.routes.fallbacks),
+    ).aimed_at(goals)
+
+
+def _rivals(resolver: Resolver, goal: Goal) -> Iterable[str]:
+    armed = resolver.resolve(goal.request).limits
+    if goal.layer in SUPERVISORS:
+        shared = _SHARED_CLOCK if goal.layer in _SHARED_CLOCK and goal.request.platform else ()
+        names = [*shared, *(name for name in armed if name in CLIENT_TIMERS and goal.layer in armed)]
+    else:
+        names = [] if goal.layer == "breaker" else list(armed)
+    # A client timer is the same timer under either name, and follows the detectors, so it goes after them.
+    own = CLIENT_TIMERS if goal.layer in CLIENT_TIMERS else (goal.layer,)
+    return [name for name in LAYERS if name in names and name not in own]
+
+
+def _changed(resolver: Resolver, change: Change) -> Resolver:
+    return resolver.under(resolver.settings.merged(*as_patches(change))) if change else resolver
+
+
+def _limit(resolver: Resolver, goal: Goal) -> float:
+    return _or_inf(resolver.layer(*goal).seconds)
+
+
+def _or_inf(seconds: float | None) -> float:
+    return math.inf if seconds is None else seconds
+
+
+def _limits(before: Resolver, after: Resolver, goals: Iterable[Goal]) -> list[Limit]:
+    return [
+        Limit(
+            layer=goal.layer,
+            model=goal.request.model,
+            before_s=before.layer(*goal).seconds,
+            after_s=after.layer(*goal).seconds,
+        )
+        for goal in goals
+    ]
+
+
+def _summary(limits: list[Limit]) -> str:
+    several_models = len({limit.model for limit in limits}) > 1
+    moves = dict.fromkeys(
+        f"{limit.layer}{f' for {limit.model}' if several_models else ''}"
+        f" from {amount(limit.layer, limit.before_s)} to {amount(limit.layer, limit.after_s)}"
+        for limit in limits
+    )
+    *first, last = moves
+    return f"This takes {', '.join(first)}{' and ' if first else ''}{last}."
