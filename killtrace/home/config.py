@@ -48,9 +48,12 @@ def settings_from_text(text: str, file: str, first_line: int, release: Release |
         config = parse_config(text, file, first_line)
     except InputError:
         return None
+    return Settings(config) if is_hermes_config(config) else None
+
+
+def is_hermes_config(config: Document) -> bool:
     # A flat `model: x` is as likely to be a row of `hermes dump`, or prose.
-    is_config = any(isinstance(config.values.get(section), dict | list) for section in _SECTIONS)
-    return Settings(config) if is_config else None
+    return any(isinstance(config.values.get(section), dict | list) for section in _SECTIONS)
 
 
 def home_settings(home: Path, problems: Problems, *, own: bool) -> Settings:

@@ -1,0 +1,204 @@
+"""`killtrace explain` for the terminal."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from rich.console import Console
+from rich.text import Text
+
+from killtrace.api.explain import Explanation, WhatIf
+from killtrace.text import count, duration, inert, seconds
+from killtrace.timeouts import SUPERVISORS, ConfigWarning
+from killtrace.timeouts.ladder import amount
+from killtrace.timeouts.overview import Change, RouteOverview
+
+_NAME_WIDTH, _VALUE_WIDTH = 19, 9
+_WAITS_FOR = {
+    "stream-stale": "no chunk arrives",
+    "nonstream-stale": "the whole answer has not arrived",
+    "first-event": "no event arrives",
+    "socket-read": "no byte arrives",
+    "request-timeout": "no byte arrives",
+}
+# Keeps a number with its unit when a line wraps.
+_UNIT_GAP = re.compile(r"(?<=\d) (?=(s|min|h|kills?|tokens)\b)|(?<=→) ")
+
+
+def print_explanation(terminal: Console, explanation: Explanation) -> None:
+    page = _Page(terminal.width)
+    what_if = explanation.what_if
+    release = f"{explanation.hermes_version} ({explanation.hermes_version_source})"
+    if what_if and what_if.hermes_version_before != explanation.hermes_version:
+        release = f"{what_if.hermes_version_before} → {explanation.hermes_version}"
+    page.add(f"Hermes {release} · {explanation.home}", "bold")
+    for problem in explanation.problems:
+        page.add(f"{problem.file}: {problem.cause}", "red", head="problem: ")
+    for note in explanation.notes:
+        page.add(note, "dim", head="note: ")
+    if what_if:
+        _what_if(page, what_if)
+    else:
+        for route in explanation.routes:
+            _route(page, route, first=route is explanation.routes[0])
+        _warnings(page, explanation.config_warnings, "warning")
+        page.gap()
+        warnings = explanation.config_warnings
+        page.add(
+            f"{count(len(warnings), 'warning')} about the settings." if warnings else "No warnings about the settings."
+        )
+    terminal.print(Text("\n").join(page.lines), soft_wrap=True)
+
+
+class _Page:
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.lines: list[Text] = []
+
+    def gap(self) -> None:
+        self.lines.append(Text())
+
+    def add(self, text: str, style: str = "", *, head: str = "") -> None:
+        """Wraps under a hanging head. A long key overflows whole, so that it can be copied."""
+        wrapped = textwrap.wrap(
+            _UNIT_GAP.sub("\xa0", inert(text)),
+            self.width,
+            initial_indent=inert(head),
+            subsequent_indent=" " * len(head),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        self.lines += [Text(line.replace("\xa0", " "), style) for line in wrapped]
+
+    def row(self, name: str, text: str, style: str = "", *, value: str | None = None) -> None:
+        self.add(text, style, head=f"  {name:<{_NAME_WIDTH}}" + (f"{value:<{_VALUE_WIDTH - 1}} " if value else ""))
+
+
+def _route(page: _Page, route: RouteOverview, *, first: bool) -> None:
+    page.gap()
+    page.add(
+        f"{_labels(route.labels)}: {route.model or 'any model'} on {route.provider or 'an unknown provider'}",
+        "bold cyan",
+    )
+    facts = (
+        route.api_mode,
+        route.endpoint,
+        route.local and "local",
+        route.inline and "inline",
+        route.effort and f"{route.effort} effort",
+        route.run_budget_s and f"run budget {seconds(route.run_budget_s)}",
+    )
+    page.add(" · ".join(str(fact) for fact in facts if fact), "dim", head="  ")
+    page.add(_headline(route), "bold", head="  ")
+    page.gap()
+    rest = [name for name in route.layers if name not in route.armed]
+    # A layer that is not armed still gets its ladder if the user set it.
+    configured = [name for name in rest if _has_own_setting(route, name)] if first else []
+    for name in (*route.armed, *configured):
+        layer = route.layers[name]
+        style = "green" if name == route.winner else "" if name in route.armed else "dim"
+        page.row(name, " → ".join(layer.steps), style, value=amount(name, layer.seconds))
+    _by_context(page, route)
+    _others(page, route, [name for name in rest if name not in configured], first=first)
+    page.row("if it stays silent", _worst_case(route))
+
+
+def _labels(labels: list[str]) -> str:
+    return ", ".join(labels[:4]) + (f" and {len(labels) - 4} more" if labels[4:] else "")
+
+
+def _headline(route: RouteOverview) -> str:
+    if route.worst_case.ended_by == "crash":
+        return "Every call crashes on a malformed variable before it is sent."
+    if route.winner is None:
+        return "Nothing ends a silent call."
+    limit = route.layers[route.winner].seconds or 0
+    if limit <= 0:
+        return f"{route.winner} ends every call at once."
+    if route.winner not in _WAITS_FOR:
+        return f"{route.winner} ends the run after {seconds(limit)}, before any timer ends a silent call."
+    return f"{route.winner} ends a call when {_WAITS_FOR[route.winner]} within {seconds(limit)}."
+
+
+def _has_own_setting(route: RouteOverview, name: str) -> bool:
+    shown = {step.key for armed in route.armed for step in route.layers[armed].settings}
+    return any(step.key not in shown for step in route.layers[name].settings)
+
+
+def _by_context(page: _Page, route: RouteOverview) -> None:
+    tiers = route.by_context
+    if len(tiers) < 2:
+        return
+    page.gap()
+    rows = {"context tokens": [_from(tier.from_tokens) if tier.from_tokens else "small" for tier in tiers]}
+    for name in dict.fromkeys(name for tier in tiers for name in tier.limits):
+        values = [seconds(tier.limits[name]) if name in tier.limits else "off" for tier in tiers]
+        if len(set(values)) > 1:
+            rows[f"  {name}"] = values
+    for name, cells in rows.items():
+        line = f"  {name:<{_NAME_WIDTH}}" + "".join(f"{cell:<10} " for cell in cells)
+        page.lines.append(Text(line.rstrip(), "" if name.startswith(" ") else "dim"))
+
+
+def _others(page: _Page, route: RouteOverview, names: list[str], *, first: bool) -> None:
+    def listed(chosen: Iterable[str]) -> str:
+        layers = ((name, route.layers[name].seconds) for name in chosen if name in names)
+        return ", ".join(f"{name} {amount(name, value)}" for name, value in layers if value is not None)
+
+    page.gap()
+    if route.streams and (text := listed(("nonstream-stale", "request-timeout"))):
+        page.row("if not streamed", text)
+    if first and (text := listed(("breaker", *SUPERVISORS))):
+        page.row("other limits", text)
+
+
+def _worst_case(route: RouteOverview) -> str:
+    worst = route.worst_case
+    if not worst.total_s:
+        return worst.ending
+    retry = f"first retry after {duration(worst.first_retry_s)}; " if worst.first_retry_s and worst.attempts > 1 else ""
+    return f"{retry}after {count(worst.attempts, 'attempt')} and about {duration(worst.total_s)}, {worst.ending}"
+
+
+def _warnings(page: _Page, warnings: list[ConfigWarning], word: str) -> None:
+    for warning in warnings:
+        page.gap()
+        place = ":".join(str(part) for part in (warning.file, warning.line) if part)
+        page.add(f"{word}[{warning.kind}] {place}", "bold red" if warning.kind == "fatal" else "bold yellow")
+        page.add(warning.sentence, head="  ")
+
+
+def _what_if(page: _Page, what_if: WhatIf) -> None:
+    if not what_if.changes:
+        page.gap()
+        page.add("No limit changes.", "bold")
+    for label, changes in groupby(what_if.changes, key=lambda change: change.route):
+        page.gap()
+        page.add(label, "bold cyan")
+        for name, of_layer in groupby(changes, key=lambda change: change.layer):
+            for position, (text, style) in enumerate(_moves(list(of_layer))):
+                page.row("" if position else name, text, style)
+    _warnings(page, what_if.new_warnings, "new warning")
+    if what_if.resolved_warnings:
+        page.gap()
+        page.add(", ".join(warning.key for warning in what_if.resolved_warnings), head="no longer a warning: ")
+
+
+def _moves(changes: list[Change]) -> Iterator[tuple[str, str]]:
+    for change in changes:
+        sizes = [_from(change.from_tokens)] if change.from_tokens else []
+        sizes += [f"up to {_thousands(change.below_tokens)}"] if change.below_tokens else []
+        where = f", {' and '.join(sizes)} tokens" if sizes else ""
+        yield f"{amount(change.layer, change.before_s)} → {amount(change.layer, change.after_s)}{where}", ""
+    yield f"why: {' → '.join(changes[0].steps)}", "dim"
+
+
+def _from(tokens: int) -> str:
+    return f"{'over' if tokens % 1000 == 1 else 'from'} {_thousands(tokens)}"
+
+
+def _thousands(tokens: int) -> str:
+    return f"{round(tokens / 1000, 1):g}k"
