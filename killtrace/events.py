@@ -1,0 +1,134 @@
+"""The one table that every source is read into, and that the timeline is built from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, get_args, get_type_hints
+
+import polars as pl
+
+
+class Kind(StrEnum):
+    """What an event means. docs/rules.md describes each."""
+
+    TURN_START = "turn_start"
+    TURN_END = "turn_end"
+    CALL_OK = "call_ok"
+    CALL_UNSEEN = "call_unseen"
+    REQUEST = "request"
+    REQUEST_DONE = "request_done"
+    OUTPUT = "output"
+    TOOL_START = "tool_start"
+    TOOL_END = "tool_end"
+    CONTEXT = "context"
+    KILL = "kill"
+    ABORT = "abort"
+    DROP = "drop"
+    STREAM_ERROR = "stream_error"
+    ERROR = "error"
+    ERROR_DETAIL = "error_detail"
+    ECHO = "echo"
+    RETRY = "retry"
+    GIVE_UP = "give_up"
+    FALLBACK = "fallback"
+    INTERRUPT = "interrupt"
+    STOP_REQUEST = "stop_request"
+    SUPERVISOR = "supervisor"
+    JOB_START = "job_start"
+    JOB_END = "job_end"
+    BUDGET_NOTICE = "budget_notice"
+    SIDE_START = "side_start"
+    SIDE_END = "side_end"
+    SIDE_ERROR = "side_error"
+    GATEWAY_START = "gateway_start"
+    GATEWAY_STOP = "gateway_stop"
+    PROCESS_EXIT = "process_exit"
+    LEASES_PRUNED = "leases_pruned"
+    VERSION = "version"
+    NOISE = "noise"
+
+
+class Channel(StrEnum):
+    """Who wrote an event down, which decides what its absence can prove."""
+
+    LOG = "log"
+    EXCERPT = "excerpt"  # a log line that something filtered, such as grep
+    STATUS = "status"  # console or chat text
+    TRACE = "trace"
+    RECORDING = "recording"
+
+
+# Most lines of a log are of these kinds, and they matter only around trouble. They are parsed on demand.
+ROUTINE = frozenset({Kind.REQUEST, Kind.REQUEST_DONE, Kind.TOOL_START, Kind.TOOL_END, Kind.OUTPUT})
+
+
+class Event(NamedTuple):
+    """One row of the table. Only `text` and `job_name` hold free text; every other string is a checked field."""
+
+    source: int
+    line: int | None
+    t: float | None  # seconds since 1970 on the log's own wall clock
+    order: float  # sorts events; differs from `t` where there is none, and in the hour that DST repeats
+    kind: str
+    channel: str
+    rule: str
+    session: str | None
+    model: str | None
+    provider: str | None
+    base_url: str | None
+    platform: str | None
+    api_mode: str | None
+    streaming: bool | None
+    effort: str | None
+    thread: str | None
+    job: str | None
+    job_name: str | None
+    tool: str | None
+    killer: str | None
+    cause: str | None
+    reason: str | None
+    error_type: str | None
+    seconds: float | None
+    threshold: float | None
+    tokens: int | None
+    number: int | None
+    status: int | None
+    chunks: int | None
+    closed: int | None
+    text: str | None
+
+
+_TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), str: pl.String(), bool: pl.Boolean()}
+SCHEMA = pl.Schema({name: _TYPES[(get_args(hint) or (hint,))[0]] for name, hint in get_type_hints(Event).items()})
+POSITION = ["order", "source", "line"]
+
+
+def table(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Frames that each hold some of the columns, as one table of events."""
+    return pl.concat([pl.DataFrame(schema=SCHEMA), *parts], how="diagonal", rechunk=False)
+
+
+def rows(events: pl.DataFrame) -> Iterator[Event]:
+    return map(Event._make, events.select(Event._fields).iter_rows())
+
+
+@dataclass(frozen=True)
+class Events:
+    """The events of one home: all but the routine ones, and a way to get those."""
+
+    outline: pl.DataFrame
+    """Sorted by POSITION."""
+    routine: Callable[[pl.DataFrame], pl.DataFrame]
+    """Given windows (`start` and `end` in `order`, `session`, `model`), at least the routine events inside them."""
+
+
+def within(windows: pl.DataFrame, start: pl.Expr, end: pl.Expr) -> pl.Expr:
+    """Whether the span from `start` to `end` touches any of the windows."""
+    if windows.is_empty():
+        return pl.lit(False)
+    windows = windows.sort("start")
+    begun = pl.lit(windows["start"]).search_sorted(end, side="right")
+    reach = pl.concat([pl.Series([float("-inf")]), windows["end"].cum_max()])
+    return pl.lit(reach).gather(begun) >= start

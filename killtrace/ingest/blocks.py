@@ -1,0 +1,87 @@
+"""A file or pipe as blocks of whole UTF-8 lines, so that memory does not grow with its size."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import IO
+
+import webencodings
+
+from killtrace.errors import cause_of
+
+BLOCK_BYTES = 8 << 20
+MAX_LINE_BYTES = 256 << 20
+MAX_FILE_BYTES = 8 << 30
+# Logs shrink about fifteen times. Only a file made to exhaust its reader comes near this.
+MAX_EXPANSION = 200
+READ_ERRORS = (OSError, EOFError, zlib.error)
+
+Progress = Callable[[int], None]
+
+
+class Unreadable(Exception):
+    """Why a file cannot be read, or read further."""
+
+
+class PastLimit(Unreadable):
+    """The file is larger than anything that Hermes writes."""
+
+
+def read_blocks(stream: io.BufferedReader, progress: Progress) -> Iterator[bytes]:
+    """Whatever precedes damage is yielded before `Unreadable` is raised."""
+    counted = _Counted(stream, progress)
+    chunks = _expanded(counted) if stream.peek(2)[:2] == b"\x1f\x8b" else iter(lambda: counted.read(BLOCK_BYTES), b"")
+    pending: list[bytes | memoryview] = []
+    total = held = 0
+    try:
+        for chunk in _as_utf8(chunks):
+            total += len(chunk)
+            cut = chunk.rfind(b"\n") + 1
+            if cut and held + len(chunk) >= BLOCK_BYTES:
+                yield b"".join([*pending, memoryview(chunk)[:cut]])
+                pending, held = [chunk[cut:]], len(chunk) - cut
+            else:
+                pending.append(chunk)
+                held += len(chunk)
+            if held > MAX_LINE_BYTES or total > MAX_FILE_BYTES:
+                raise PastLimit(
+                    f"larger than the limits: {MAX_FILE_BYTES >> 30} GiB a file, {MAX_LINE_BYTES >> 20} MiB a line"
+                )
+    except READ_ERRORS as error:
+        yield b"".join(pending)
+        raise Unreadable(f"read only in part: {cause_of(error)}") from error
+    if held:
+        yield b"".join(pending)
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], progress: Progress) -> None:
+        self.stream, self.progress, self.count = stream, progress, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self.stream.read(size)
+        self.count += len(data)
+        self.progress(len(data))
+        return data
+
+
+def _expanded(compressed: _Counted) -> Iterator[bytes]:
+    total = 0
+    with gzip.GzipFile(fileobj=compressed) as stream:
+        while chunk := stream.read1(BLOCK_BYTES):
+            total += len(chunk)
+            if total > 8 * BLOCK_BYTES + MAX_EXPANSION * compressed.count:
+                raise PastLimit(f"expands more than {MAX_EXPANSION} times")
+            yield chunk
+
+
+def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(chunks, b"")
+    if webencodings.decode(first[:3], "utf-8")[1].name == "utf-8":
+        # Left to polars, which replaces bad bytes much faster.
+        return chain([first.removeprefix(b"\xef\xbb\xbf")], chunks)
+    return (text.encode() for text in webencodings.iter_decode(chain([first], chunks), "utf-8")[0])

@@ -1,0 +1,90 @@
+"""Lines of text to events: the outline at once, the routine ones on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from killtrace.events import SCHEMA, Kind, within
+from killtrace.ingest.catalogue import Catalogue, any_of, regex
+from killtrace.ingest.envelope import open_envelopes
+from killtrace.ingest.lines import LINE_SCHEMA, Lines
+from killtrace.ingest.merge import order, without_copies, without_quotes
+from killtrace.ingest.messages import recognise
+
+_PLACE = pl.col("source") * 2**40 + pl.col("line")
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A wording that shows which releases can have written the log around it."""
+
+    first: float
+    last: float
+    since: str | None
+    until: str | None
+
+
+class Logs:
+    def __init__(self, lines: Lines, catalogue: Catalogue, now: float | None) -> None:
+        self._lines, self._catalogue = lines, catalogue
+        outline = pl.concat([pl.DataFrame(schema=LINE_SCHEMA), *lines.outline], rechunk=False)
+        records = open_envelopes(outline, catalogue, lines.log_files, lines.pastes, now)
+        records = without_quotes(records, lines.log_files).with_columns(order=order())
+        self._marks = records.select("source", "order", place=_PLACE).sort("place")
+        events, unmatched = recognise(without_copies(records, lines.log_files), catalogue)
+        self.events = events.select(SCHEMA.names())
+        self.unknown_warnings = _unknown_warnings(unmatched, catalogue)
+        telling = events.filter(pl.col("kind") != Kind.ERROR_DETAIL)["source"].unique()
+        theirs = unmatched.filter(pl.col("logger").str.contains(catalogue.loggers))
+        self.recognised: set[int] = {*telling, *theirs["source"].unique()}
+        stamps = pl.concat(frame.select("t", "order") for frame in (events, theirs)).drop_nulls()
+        last = stamps.select(pl.col("t").filter(pl.col("order") == pl.col("order").max()).last()).item()
+        self.span: tuple[float, float] | None = (
+            None if last is None else (stamps.select(pl.col("t").min()).item(), last)
+        )
+
+    def routine(self, windows: pl.DataFrame) -> pl.DataFrame:
+        """A routine line's time lies between those of the outline lines around it, so only some need parsing."""
+        same_file = pl.col("source").eq_missing(pl.col("source").shift())
+        earlier = pl.when(same_file).then(pl.col("order").shift()).otherwise(float("-inf"))
+        wanted = self._marks.select(within(windows, earlier, pl.col("order"))).to_series()
+        lines = pl.concat([pl.DataFrame(schema=LINE_SCHEMA), *self._lines.routine], rechunk=False)
+        if lines.is_empty() or not wanted.any():
+            return self.events.clear()
+        following = (
+            self._marks["place"].search_sorted(lines.select(_PLACE).to_series()).clip(upper_bound=len(wanted) - 1)
+        )
+        records = open_envelopes(
+            lines.filter(wanted.gather(following)), self._catalogue, self._lines.log_files, (), None
+        )
+        records = records.filter(pl.col("session").is_in(windows["session"].unique().implode()).fill_null(True))
+        records = without_copies(records.with_columns(order=order()), self._lines.log_files)
+        return recognise(records, self._catalogue)[0].select(SCHEMA.names())
+
+    def bounds(self) -> Iterator[Bound]:
+        wanted = {wording.message for wording in self._catalogue.wordings}
+        by_rule = (
+            self.events.select("rule", "order", "text")
+            .filter(pl.col("rule").is_in(wanted))
+            .partition_by("rule", as_dict=True)
+        )
+        for wording in self._catalogue.wordings:
+            if (rows := by_rule.get((wording.message,))) is not None:
+                times = rows.filter(pl.col("text").str.contains(regex(wording.pattern)))["order"]
+                if len(times):
+                    yield Bound(times.min(), times.max(), wording.since, wording.until)  # type: ignore[arg-type]
+
+
+def _unknown_warnings(unmatched: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    message = pl.col("message")
+    warnings = unmatched.filter(pl.col("level").is_in(["WARNING", "ERROR", "CRITICAL"]))
+    suspicious = (
+        pl.col("logger").str.contains(rule.loggers)
+        & message.str.contains(any_of(set(rule.words)))
+        & ~message.str.contains(rule.except_)
+        for rule in catalogue.unknown
+    )
+    return warnings.filter(pl.any_horizontal(False, *suspicious)).select("source", "line").sort("source", "line")

@@ -1,0 +1,112 @@
+"""Puts the events of several sources in one order, with each record once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import polars as pl
+
+from killtrace.clock import DAY, HOUR
+from killtrace.events import Channel, Kind
+
+# Every zone's offset is a multiple of this.
+ZONE_STEP = 900.0
+_SMALL_HOURS = ((pl.col("t") + HOUR) % DAY) < 5 * HOUR
+
+
+def order() -> pl.Expr:
+    """The time, except where the file knows better: lines with no time, and the hour that DST repeats."""
+    t = pl.col("t")
+    never_back = pl.when(_SMALL_HOURS).then(t).cum_max().over("source")
+    timed = pl.when(_SMALL_HOURS & (never_back - t < HOUR)).then(never_back).otherwise(t)
+    return timed.forward_fill().backward_fill().over("source").fill_null(pl.col("source").cast(pl.Float64))
+
+
+def without_quotes(records: pl.DataFrame, log_files: Collection[int]) -> pl.DataFrame:
+    """Drops whole log lines quoted inside a record: they are older than the records on both sides of them."""
+    t = pl.col("t")
+    if not records.select((t.diff() < -60).any()).item():
+        return records
+    before = pl.max_horizontal(t.shift(step).over("source") for step in range(1, 6))
+    after = pl.max_horizontal(t.shift(-step).over("source") for step in range(1, 6))
+    repeated_hour = _SMALL_HOURS & (before - t <= HOUR)
+    quoted = pl.col("source").is_in(list(log_files)) & (before - t > 60) & (after >= before) & ~repeated_hour
+    return records.filter(~quoted.fill_null(False))
+
+
+def without_copies(records: pl.DataFrame, log_files: Collection[int]) -> pl.DataFrame:
+    """Keeps a record as often as any one log file has it, from the first source that has it with its tag."""
+    sources = records["source"].unique()
+    if len(sources) <= 1 and set(sources) <= set(log_files):
+        return records
+    records = records.with_row_index("row").with_columns(key=pl.col("message").str.strip_chars_end(" \t`").hash())
+    repeated = records.filter(pl.col("t").is_not_null() & pl.struct("t", "key").is_duplicated())
+    in_file = ["source", "t", "key"]
+    # A bundle repeats its records in several sections, so outside a log file only another tag makes another record.
+    occurrence = (
+        pl.when(pl.col("source").is_in(list(log_files)))
+        .then(pl.col("line").rank("ordinal").over(in_file))
+        .otherwise(pl.col("session").rank("dense").over(in_file).fill_null(1))
+    )
+    copies = (
+        repeated.with_columns(occurrence=occurrence)
+        .sort(pl.col("session").is_null(), "excerpt", "source", "line")
+        .filter(~pl.struct("t", "key", "occurrence").is_first_distinct())
+    )
+    records = records.filter(~pl.col("row").is_in(copies["row"].implode()))
+    return records.filter(~pl.col("row").is_in(_relayed(records).implode())).drop("row", "key")
+
+
+def _relayed(records: pl.DataFrame) -> pl.Series:
+    """Rows that a journal or console repeats from a log file, on a clock that may be in another zone."""
+    foreign = records.filter(~pl.col("native") & pl.col("level").is_not_null())
+    if foreign.is_empty():
+        return foreign["row"]
+    phase = (pl.col("t") % ZONE_STEP).floor()
+    native = records.filter("native").select("key", phase=phase).unique()
+    near = pl.concat(native.with_columns((pl.col("phase") + slack) % ZONE_STEP) for slack in (-1, 0, 1, 2))
+    timed = foreign.with_columns(phase=phase).join(near, on=["key", "phase"], how="semi")
+    untimed = foreign.filter(pl.col("t").is_null()).join(native, on="key", how="semi")
+    return pl.concat([timed["row"], untimed["row"]])
+
+
+def zone_offset(events: pl.DataFrame, starts: pl.DataFrame) -> float | None:
+    """The log's clock minus epoch time, from sessions whose turns both know. `starts` has `session` and epoch `t`."""
+    turns = events.filter(pl.col("kind") == Kind.TURN_START).group_by("session").agg(pl.col("t").head(20)).explode("t")
+    firsts = starts.group_by("session").agg(epoch=pl.col("t").min())
+    gaps = turns.join(firsts, on="session").select(gap=pl.col("t") - pl.col("epoch"))
+    # A session id begins with the local time at which it was made.
+    named = pl.col("session").str.extract(r"([0-9]{8}_[0-9]{6})").str.to_datetime("%Y%m%d_%H%M%S", strict=False)
+    for found in (gaps, firsts.select(gap=named.dt.epoch("s") - pl.col("epoch"))):
+        offset = (pl.col("gap") / ZONE_STEP).round() * ZONE_STEP
+        fitting = found.filter(((pl.col("gap") - offset).abs() < 120) & (offset.abs() <= 14 * HOUR)).select(offset)
+        if not fitting.is_empty():
+            return float(fitting.to_series().mode().sort()[0])
+    return None
+
+
+def without_known(witness: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """The events of a trace, recording or job record that `known` does not already hold."""
+    if witness.is_empty() or known.is_empty():
+        return witness
+    kind = pl.col("kind")
+    failure = kind.is_in([Kind.DROP, Kind.STREAM_ERROR])
+    topic = (
+        pl.when(failure)
+        .then(pl.lit("inner"))
+        .when(pl.col("reason") == "turn-ended")
+        .then(pl.lit(Kind.TURN_END.value))
+        .otherwise(kind)
+    )
+    ours = witness.with_row_index("row").with_columns(topic=topic).sort("t")
+    theirs = known.filter(pl.col("t").is_not_null() & (pl.col("channel") != Channel.STATUS))
+    theirs = theirs.select("t", "session", topic=topic, seen=pl.col("t")).sort("t")
+    untagged = theirs.filter(pl.col("session").is_null()).drop("session")
+    matches = [
+        ours.join_asof(other, on="t", by=by, strategy="nearest", tolerance=slack, check_sortedness=False)
+        for other, by, slack in ((theirs, ["topic", "session"], 10.0), (untagged, ["topic"], 1.0))
+    ]
+    # One line of theirs accounts for one event of ours, the nearest.
+    gap = (pl.col("t") - pl.col("seen")).abs()
+    seen = pl.concat(match.filter(gap == gap.min().over("topic", "session", "seen"))["row"] for match in matches)
+    return witness.filter(~pl.int_range(pl.len()).is_in(seen.implode()))

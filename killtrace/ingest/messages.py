@@ -1,0 +1,102 @@
+"""Records to events, by the message and cause rules."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from killtrace.events import SCHEMA, Channel, table
+from killtrace.ingest.catalogue import Catalogue, Message, any_of, regex
+from killtrace.ingest.matching import captured, first_match
+
+_ERROR_CHARS = 600
+_STATUS = r"(?:HTTP |Error code: |\[)([45][0-9]{2})\b"
+# Kept beside the event's own columns until duplicates are dropped and errors classified.
+_WORKING = ("message", "native", "error")
+
+
+def recognise(records: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The events, and the records that no rule knows."""
+    # The leftmost marker is the message's own: any later one is in text that it quotes.
+    markers = f"({any_of(set(catalogue.by_marker))})"
+    marked = records.with_columns(
+        marker=pl.coalesce(pl.col("message").str.extract(markers), pl.col("text").str.extract(markers))
+    )
+    parts, unmatched = [], [records.clear()]
+    for (marker,), group in marked.partition_by("marker", as_dict=True, include_key=False).items():
+        rules = _rules_for(marker, group, catalogue)
+        for rule, part in first_match(group, "message", [(rule, rule.pattern) for rule in rules]):
+            if rule:
+                parts.append(_events(rule, part, catalogue))
+            else:
+                unmatched.append(part)
+    working = pl.DataFrame(schema={"message": pl.String, "native": pl.Boolean, "error": pl.String})
+    return classified(table([working, *parts]), catalogue), pl.concat(unmatched)
+
+
+def _rules_for(marker: str | None, group: pl.DataFrame, catalogue: Catalogue) -> list[Message]:
+    """The rules of this marker first; then those of a marker that overlaps it or, in a few rows, follows it."""
+    if marker is None:
+        return []
+    sample = group["text"] if group.height <= 1000 else pl.Series([marker])
+    found = sample.str.extract_many(list(catalogue.by_marker), overlapping=True).explode().to_list()
+    others = [name for name in catalogue.by_marker if name != marker and name in set(found)]
+    return [rule for name in (marker, *others) for rule in catalogue.by_marker[name]]
+
+
+def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    for name in rule.fields:
+        part = captured(part, "message", catalogue.fields[name], anchored=False)
+    if "minutes" in part:
+        part = part.with_columns(seconds=pl.col("minutes").cast(pl.Float64) * 60)
+    logged = pl.when("excerpt").then(pl.lit(Channel.EXCERPT.value)).otherwise(pl.lit(Channel.LOG.value))
+    # A status line's words after a log header are a log record, such as a cron job's error.
+    channel = pl.when(pl.col("level").is_null() & rule.status).then(pl.lit(Channel.STATUS.value)).otherwise(logged)
+    constants = {"kind": rule.event.value, "rule": rule.id, **rule.set}
+    part = part.with_columns(*(pl.lit(value).alias(name) for name, value in constants.items()), channel=channel)
+    return part.select(_typed(part, name) for name in (*SCHEMA, *_WORKING) if name in part)
+
+
+def _typed(part: pl.DataFrame, name: str) -> pl.Expr:
+    column = pl.col(name)
+    if name in _WORKING or part.schema[name] == SCHEMA[name]:
+        return column
+    if name == "tokens":
+        column = column.str.replace_all(",", "", literal=True)
+    return column.cast(SCHEMA[name], strict=False)
+
+
+def classified(events: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    """Replaces the `error` text by its cause, killer and figures. Changes the order of the rows."""
+    has_error = events.select(pl.any_horizontal(pl.col("error", "error_type").is_not_null())).to_series()
+    if not has_error.any():
+        return events.drop("error")
+    said = pl.col("error_type").fill_null("") + ": " + pl.col("error").fill_null("").str.head(_ERROR_CHARS)
+    # A type at the start of the text, as in a cron job's error, counts as the type.
+    failed = events.filter(has_error).with_columns(
+        error=said.str.replace(r"^: (?:\w+\.)*(\w+(?:Error|Timeout): )", "$1")
+    )
+    causes = [(cause, cause.pattern) for cause in catalogue.causes.values() if cause.pattern]
+    texts = failed.select(pl.col("error").unique())
+    first = pl.coalesce(
+        pl.when(pl.col("error").str.contains(regex(pattern, capture=False))).then(index)
+        for index, (_, pattern) in enumerate(causes)
+    )
+    meanings = [
+        pl.DataFrame(schema=dict.fromkeys(("error", "cause", "killer", "seconds", "threshold", "number"), pl.String))
+    ]
+    for (index,), group in texts.with_columns(index=first).drop_nulls().partition_by("index", as_dict=True).items():
+        cause, pattern = causes[index]
+        found = captured(group, "error", pattern, anchored=False).with_columns(
+            cause=pl.lit(cause.id), killer=pl.lit(cause.killer, pl.String)
+        )
+        meanings.append(found.select(name for name in meanings[0].columns if name in found))
+    failed = failed.join(pl.concat(meanings, how="diagonal"), on="error", how="left", suffix="_said").with_columns(
+        # The seconds on a retry line are its back-off, so a line's own figures come first.
+        *(
+            pl.coalesce(name, pl.col(f"{name}_said").cast(SCHEMA[name], strict=False))
+            for name in meanings[0].columns[1:]
+        ),
+    )
+    status = pl.when(pl.col("killer") == "provider").then(pl.col("error").str.extract(_STATUS).cast(pl.Int64))
+    failed = failed.with_columns(status=pl.coalesce("status", status))
+    return pl.concat([events.filter(~has_error), failed.select(events.columns)]).drop("error")

@@ -1,0 +1,128 @@
+# Cron jobs, side calls and the life of Hermes's processes.
+messages:
+  - id: cron.start
+    event: job_start
+    marker: "ob '"
+    pattern: 'Running job ''{job_name}'' \(ID: {job}\)'
+    shows: "Running job (ID: {job})"
+    example: "Running job 'digest' (ID: 6f1eecf637a3)"
+  - id: cron.ok
+    event: job_end
+    marker: "ob '"
+    pattern: 'Job ''{job_name}'' completed successfully'
+    shows: "Job completed successfully"
+    example: "Job 'digest' completed successfully"
+  - id: cron.failed
+    event: job_end
+    marker: "ob '"
+    pattern: '(?:Cron j|J)ob ''{job_name}'' failed: ?{error}'
+    set: {reason: failed, platform: cron}
+    shows: "Job failed[: HTTP {status}][ ({cause})][ streak={number}]"
+    example: "Job 'digest' failed: RuntimeError: HTTP 429: slow down"
+  - id: cron.failed-chat
+    event: job_end
+    status: true
+    marker: "Cron '"
+    pattern: 'Cron ''{job_name}'' failed: ?{error}'
+    set: {reason: failed, platform: cron}
+    shows: "Cron job failed[: HTTP {status}][ ({cause})][ streak={number}]"
+    example: "⚠️ Cron 'digest' failed: HTTP 429: slow down"
+
+  - id: side.compression-start
+    event: side_start
+    marker: "compression "
+    pattern: 'context compression started: session={session}'
+    set: {tool: compression}
+    shows: "context compression started"
+    example: "context compression started: session=20270102_020500_a1b2c3 messages=213 tokens=~98,410 model=acme-1 focus=None"
+  - id: side.compression-done
+    event: side_end
+    marker: "compression "
+    pattern: 'context compression done: session={session}'
+    shows: "context compression done"
+    example: "context compression done: session=20270102_030500_d4e5f6 messages=205->8 rough_tokens=~21,170"
+  - id: side.compression-timeout
+    event: side_error
+    marker: "compression "
+    pattern: '(?:Context|Session hygiene|Turn-start preflight|Preflight) compression (?:for session \S+ )?(?:(?:made no progress for|reached its total ceiling after|timed out after) {seconds}s|timed out)'
+    set: {tool: compression, cause: timeout}
+    shows: "compression timed out[ after {seconds}s]"
+    example: "Context compression made no progress for 120.0s (total wait 120.0s, ceiling 600.0s); continuing without compression"
+  - id: side.failure
+    event: side_error
+    marker: "Auxiliary "
+    pattern: 'Auxiliary {tool}(?: \(async\))?: (?:transient transport error|timeout on the critical path|connection error|timeout|request timeout){error}'
+    shows: "Auxiliary {tool} failed ({cause})"
+    example: "Auxiliary compression: connection error on auto (Request timed out.), trying fallback"
+  - id: side.failure-status
+    event: side_error
+    status: true
+    marker: "Auxiliary "
+    pattern: 'Auxiliary {tool}(?: generation)? failed: {error}'
+    shows: "Auxiliary {tool} failed ({cause})"
+    example: "⚠ Auxiliary title generation failed: Request timed out."
+  - id: side.title
+    event: side_error
+    marker: "Title gen"
+    pattern: 'Title generation failed: {error}'
+    set: {tool: title_generation}
+    shows: "Title generation failed ({cause})"
+    example: "Title generation failed: Request timed out."
+  - id: side.summary
+    event: side_error
+    marker: "summary"
+    pattern: '(?:Failed to generate context summary|Compression summary failed): {error}'
+    set: {tool: compression}
+    shows: "Failed to generate context summary ({cause})"
+    example: "Failed to generate context summary: Request timed out.. Further summary attempts paused for 60 seconds."
+
+  - id: gateway.start
+    event: gateway_start
+    marker: "Starting Hermes"
+    pattern: 'Starting Hermes Gateway'
+    shows: "Starting Hermes Gateway..."
+    example: "Starting Hermes Gateway..."
+  - id: gateway.stopped
+    event: gateway_stop
+    marker: "Gateway "
+    pattern: 'Gateway stopped'
+    shows: "Gateway stopped"
+    example: "Gateway stopped (total teardown 1.20s)"
+  - id: session.leases-pruned
+    event: leases_pruned
+    marker: "stale"
+    pattern: 'Pruned {number} stale active session lease'
+    shows: "Pruned {number} stale active session lease(s)"
+    example: "Pruned 1 stale active session lease(s)"
+  - id: version.banner
+    event: version
+    marker: "Hermes Agent v"
+    pattern: 'Hermes Agent v(?<reason>[0-9]+\.[0-9]+\.[0-9]+)'
+    shows: "Hermes Agent v{reason}"
+    example: "╭─ Hermes Agent v0.19.0 (2026.7.20) ─╮"
+  - id: version.dump
+    event: version
+    marker: "version: "
+    pattern: 'version: +(?<reason>0\.[0-9]+\.[0-9]+)\S* [(\[]'
+    shows: "version: {reason}"
+    example: "version:          0.13.0 (2026.5.7) [a1b2c3d4]"
+
+  # Lines that speak of timeouts or show the release, but end no call.
+  - id: noise.budget
+    event: noise
+    marker: "Agent budget"
+    pattern: 'Agent budget: '
+    shows: "Agent budget"
+    example: "Agent budget: max_iterations=90 (agent.max_turns from config.yaml, or HERMES_MAX_ITERATIONS from .env, or default 90)"
+  - id: noise.socket-shutdown
+    event: noise
+    marker: "stale"
+    pattern: 'Shut down the stale stream'
+    shows: "Shut down the stale stream's socket"
+    example: "Shut down the stale stream's socket to unblock the reader (attempt superseded; model=acme-1)."
+
+# A warning from one of these loggers that holds one of these words, and that no message matches, may be a new wording.
+unknown:
+  loggers: '^(?:run_agent|agent\.(?:chat_completion|conversation_loop|stream|codex|turn_|api_)|cron\.scheduler)'
+  words: [stale, timed out, timeout, watchdog]
+  except: 'superseded|[Tt]ool|deliver|Script|Codex Responses|claim|lease|join timeout|[Cc]ompress|Stream died'

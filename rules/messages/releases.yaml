@@ -1,0 +1,28 @@
+# Wordings that only some releases have. They bound the release that wrote a stretch of the log.
+wordings:
+  - {message: stream-stale.kill, pattern: ' run_agent(?::| -) ', until: 0.14.0}
+  - {message: nonstream-stale.kill, pattern: ' run_agent(?::| -) ', until: 0.14.0}
+  - {message: nonstream-stale.kill, pattern: 'Inline non-streaming', since: 0.20.5}
+  - {message: turn.start, pattern: '^.{0,90} run_agent(?::| -) ', until: 0.14.0}
+  - {message: turn.start, pattern: '^.{0,90} agent\.conversation_loop(?::| -) ', since: 0.15.0, until: 0.16.0}
+  - {message: turn.start, pattern: '^.{0,90} agent\.turn_context(?::| -) ', since: 0.17.0}
+  - {message: call.ok, pattern: ' id=', since: 0.21.3}
+  - {message: error.retry, pattern: ' policy=', since: 0.18.0}
+  - {message: error.retry, pattern: ' base_url=\S+ model=\S+ error=', until: 0.17.0}
+  - {message: error.attempt, pattern: ', not retryable\)', since: 0.21.5}
+  - {message: error.attempt, pattern: 'consecutive stale attempts', since: 0.18.1}
+  - {message: error.attempt-short, pattern: 'Attempt', since: 0.21.5}
+  - {message: stream.drop, pattern: ' serving_provider=', since: 0.22.2}
+  - {message: stream.drop, pattern: ' ttfb=\S+ upstream=', until: 0.21.5}
+  - {message: first-event.kill, pattern: 'no bytes within', since: 0.15.0, until: 0.21.0}
+  - {message: first-event.kill, pattern: 'no parsed stream event', since: 0.21.3}
+  - {message: event-idle.kill, pattern: 'after first byte', since: 0.15.0, until: 0.21.0}
+  - {message: event-idle.kill, pattern: 'after (?:the first parsed|model progress)', since: 0.21.3}
+  - {message: first-progress.kill, pattern: 'lifecycle', since: 0.22.2}
+  - {message: budget.notice, pattern: 'budget', since: 0.20.5}
+  - {message: liveness.fired, pattern: 'liveness', since: 0.21.3}
+  - {message: interrupt.requested, pattern: 'requested', since: 0.21.5}
+  - {message: noise.socket-shutdown, pattern: 'socket', since: 0.21.5}
+  - {message: noise.budget, pattern: 'default 90\)', until: 0.19.0}
+  - {message: noise.budget, pattern: 'default 500\)', since: 0.20.0, until: 0.21.3}
+  - {message: noise.budget, pattern: 'bridge\)', since: 0.21.5}
