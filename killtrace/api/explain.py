@@ -15,7 +15,7 @@ from killtrace.errors import InputError, NothingRecognised, cause_of
 from killtrace.home import Home, is_home, open_home, own_home, profiles, read_settings
 from killtrace.home.config import is_hermes_config
 from killtrace.model import Model
-from killtrace.timeouts import ConfigWarning, Release, Request, Resolver, Route, lint
+from killtrace.timeouts import SUPERVISORS, ConfigWarning, Release, Request, Resolver, Route, lint
 from killtrace.timeouts.overview import Change, LayerOverview, RouteOverview, differences, overview
 from killtrace.timeouts.request import API_MODES, EFFORTS
 
@@ -198,7 +198,8 @@ def _what_if(home: Home, before: Resolver, after: Resolver, asked: Request, warn
     for route in _routes(home, after, asked):
         for change in differences(route.label, (before, old.get(route.label, route.request)), (after, route.request)):
             # A route that only inherits a change adds nothing.
-            same = (route.request.provider, route.request.model, change.model_dump(exclude={"route", "steps"}))
+            model = None if change.layer in (*SUPERVISORS, "breaker") else (route.request.provider, route.request.model)
+            same = (model, change.model_dump(exclude={"route", "steps"}))
             changes.setdefault(repr(same), change)
     old_warnings = lint(before, home.job_routes(before).values())
     return WhatIf(

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+import json
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +52,10 @@ def command(ctx: click.Context, /, home: Path | None, strict: bool, output_forma
       killtrace explain --compare 0.22.2
       killtrace explain deploy/config.yaml --hermes-version 0.21.5 --strict
     """
-    import json
+    # Loading the libraries is most of this command's time, and collecting garbage meanwhile and at exit adds a sixth.
+    gc.disable()
+    ctx.call_on_close(gc.enable)
+    atexit.register(gc.freeze)
 
     from killtrace.api.explain import explain
 

@@ -8,8 +8,7 @@ from dataclasses import replace
 from killtrace.text import seconds
 from killtrace.timeouts.behaviour import Behaviour, Release
 from killtrace.timeouts.ladder import Step
-from killtrace.timeouts.levers import NAMED_LEVERS, changes
-from killtrace.timeouts.proof import as_patches
+from killtrace.timeouts.levers import NAMED_LEVERS, as_patches, changes
 from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, LAYERS, RESPONSES, Request
 from killtrace.timeouts.resolver import Resolver
 from killtrace.timeouts.settings import VARIABLE, Settings, dotted

@@ -9,8 +9,8 @@ from dataclasses import replace
 from killtrace.text import seconds as spell
 from killtrace.timeouts import levers
 from killtrace.timeouts.ladder import amount
-from killtrace.timeouts.levers import Change
-from killtrace.timeouts.proof import Fix, Goal, Limit, as_change, as_patches, prove
+from killtrace.timeouts.levers import Change, as_patches
+from killtrace.timeouts.proof import Fix, Goal, Limit, as_change, prove
 from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, LAYERS, SUPERVISORS, Request
 from killtrace.timeouts.resolver import Resolver
 from killtrace.timeouts.settings import Settings

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from killtrace.timeouts import client_timers, detectors, supervisors
 from killtrace.timeouts.call import stale_paths, timeout_paths
 from killtrace.timeouts.documents import KeyPath
 from killtrace.timeouts.ladder import Layer
 from killtrace.timeouts.request import Request
-from killtrace.timeouts.settings import split_key
+from killtrace.timeouts.settings import VARIABLE, split_key
 
 Change = Mapping[KeyPath, float | None]
 """New values by path, where a variable's path is just its name; None removes the setting."""
@@ -51,3 +52,18 @@ def changes(layer: Layer, request: Request, seconds: float) -> Iterator[Change]:
         yield {path: seconds}
         for companion in _COMPANIONS.get(layer.name, ()):
             yield {path: seconds, companion: seconds}
+
+
+def as_patches(change: Change) -> tuple[dict[str, Any], dict[str, str | None]]:
+    config: dict[str, Any] = {}
+    env: dict[str, str | None] = {}
+    for path, seconds in change.items():
+        value = int(seconds) if seconds is not None and seconds == int(seconds) else seconds
+        if len(path) == 1 and VARIABLE.fullmatch(path[0]):
+            env[path[0]] = None if value is None else str(value)
+            continue
+        parent = config
+        for key in path[:-1]:
+            parent = parent.setdefault(key, {})
+        parent[path[-1]] = value
+    return config, env

@@ -10,8 +10,8 @@ from typing import get_args
 from killtrace.text import seconds
 from killtrace.timeouts import detectors
 from killtrace.timeouts.call import Call, stale_paths
+from killtrace.timeouts.levers import as_patches
 from killtrace.timeouts.lint_names import NameLint
-from killtrace.timeouts.proof import as_patches
 from killtrace.timeouts.reader import Setting
 from killtrace.timeouts.request import CLIENT_TIMERS, SUPERVISORS, Request
 from killtrace.timeouts.resolver import Resolution, Resolver

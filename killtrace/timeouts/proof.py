@@ -13,10 +13,10 @@ from killtrace.errors import InputError
 from killtrace.model import Model
 from killtrace.timeouts.documents import Document, parse_config, parse_env
 from killtrace.timeouts.edits import edit_config, edit_env
-from killtrace.timeouts.levers import Change
+from killtrace.timeouts.levers import Change, as_patches
 from killtrace.timeouts.request import Request
 from killtrace.timeouts.resolver import Resolver
-from killtrace.timeouts.settings import VARIABLE, Patch, Settings, leaves, merge
+from killtrace.timeouts.settings import Patch, Settings, leaves, merge
 
 
 class Goal(NamedTuple):
@@ -60,21 +60,6 @@ class Proof(NamedTuple):
 def apply_fix(fix: Fix, config_text: str, env_text: str) -> tuple[str, str]:
     """The two files with the edit that the fix's diff shows."""
     return edit_config(config_text, fix.config).text, edit_env(env_text, fix.env).text
-
-
-def as_patches(change: Change) -> tuple[dict[str, Any], dict[str, str | None]]:
-    config: dict[str, Any] = {}
-    env: dict[str, str | None] = {}
-    for path, seconds in change.items():
-        value = int(seconds) if seconds is not None and seconds == int(seconds) else seconds
-        if len(path) == 1 and VARIABLE.fullmatch(path[0]):
-            env[path[0]] = None if value is None else str(value)
-            continue
-        parent = config
-        for key in path[:-1]:
-            parent = parent.setdefault(key, {})
-        parent[path[-1]] = value
-    return config, env
 
 
 def as_change(fixes: Iterable[Fix]) -> Change:
