@@ -1,0 +1,39 @@
+"""Events to runs, calls and attempts. Knows no file format.
+
+Columns count the healthy bulk and pick the suspects (`suspects`); only those are rebuilt line by line (`builder`).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from killtrace.events import POSITION, Events, Kind, rows, table
+from killtrace.timeline.builder import Builder
+from killtrace.timeline.endings import fold
+from killtrace.timeline.model import Run, SideCall
+from killtrace.timeline.sidecalls import side_timeouts
+from killtrace.timeline.suspects import number_runs, select_suspects, summarise_runs
+
+
+@dataclass(frozen=True)
+class Timeline:
+    outline: pl.DataFrame
+    """The outline's events, each with its `run` where it is tagged."""
+    every_run: pl.DataFrame
+    suspects: list[Run]
+    side_calls: list[SideCall]
+
+
+def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Expr | None = None) -> Timeline:
+    """Runs longer than the budget, and those of `every_run` that `in_full` selects, are rebuilt whole."""
+    outline = number_runs(events.outline)
+    names = dict(
+        outline.filter(pl.col("kind") == Kind.JOB_START).select("job_name", "job").unique(maintain_order=True).rows()
+    )
+    every_run = summarise_runs(outline, {job: name for name, job in names.items()})
+    whole = pl.col("budgeted") | (pl.col("span") > budget_s if budget_s else False)
+    chosen, windows = select_suspects(outline, every_run, whole if in_full is None else whole | in_full)
+    story = list(rows(table([chosen.drop("run"), events.routine(windows)]).sort(POSITION, maintain_order=True)))
+    return Timeline(outline, every_run, Builder(names).build(fold(story)), side_timeouts(story))

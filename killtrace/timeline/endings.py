@@ -1,0 +1,245 @@
+"""Folds the lines that report one attempt's end into one Ending.
+
+A kill is echoed by an abort, a dropped stream, a failed call and a retry, in any order and often without a session tag.
+Folding them first lets the most telling line name the killer, and any tagged one name the owner.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from killtrace.events import Channel, Event, Kind
+from killtrace.timeline.model import CLIENT_TIMER, TRANSPORT
+from killtrace.timeouts import DETECTORS
+
+ECHO_S = 5.0
+TRANSPORT_ERRORS = frozenset({"upstream", "network", TRANSPORT, CLIENT_TIMER})
+_INNER = frozenset({Kind.DROP, Kind.STREAM_ERROR})
+_AFTERMATH = frozenset({Kind.RETRY, Kind.GIVE_UP, Kind.JOB_END, Kind.ECHO})
+_FOLDED = frozenset({Kind.KILL, Kind.ABORT, Kind.ERROR, Kind.INTERRUPT, *_INNER, *_AFTERMATH})
+_PROGRESS = frozenset({Kind.TURN_START, Kind.TURN_END, Kind.CALL_OK, Kind.REQUEST, Kind.TOOL_END})
+_RANK = {
+    kind: rank
+    for rank, kind in enumerate((Kind.KILL, Kind.SUPERVISOR, Kind.INTERRUPT, Kind.ERROR, Kind.DROP, Kind.STREAM_ERROR))
+}
+
+
+@lru_cache(maxsize=1024)
+def _plain(model: str) -> str:
+    return model.lower().rpartition("/")[2].replace(".", "-")
+
+
+def same_model(one: str | None, other: str | None) -> bool:
+    """A kill line has the name as it was sent, which may have lost its vendor and its dots."""
+    return one is None or other is None or one == other or _plain(one) == _plain(other)
+
+
+def agree(one: object, other: object) -> bool:
+    return one is None or other is None or one == other
+
+
+class Ending:
+    __slots__ = ("events", "kinds", "model", "provider", "session")
+
+    def __init__(self, event: Event) -> None:
+        self.events = [event]
+        self.kinds = {event.kind: event}
+        self.session, self.model, self.provider = event.session, event.model, event.provider
+
+    def add(self, event: Event) -> None:
+        self.events.append(event)
+        self.kinds.setdefault(event.kind, event)
+        self.session = self.session or event.session
+        self.model = self.model or event.model
+        self.provider = self.provider or event.provider
+
+    def first(self, field: str) -> Any:
+        for event in self.events:
+            if (value := getattr(event, field)) is not None:
+                return value
+        return None
+
+    @property
+    def t(self) -> float | None:
+        return self.events[0].t
+
+    @property
+    def ranked(self) -> list[Event]:
+        return sorted(self.events, key=lambda event: _RANK.get(Kind(event.kind), len(_RANK)))
+
+    @property
+    def inner(self) -> Event | None:
+        return self.kinds.get(Kind.DROP) or self.kinds.get(Kind.STREAM_ERROR)
+
+    @property
+    def timer(self) -> Event | None:
+        """The line that names a silence detector and, best, its figures."""
+        if kill := self.kinds.get(Kind.KILL):
+            return kill
+        named = [event for event in self.events if event.killer in DETECTORS]
+        return next(
+            (event for event in named if event.kind not in (Kind.ABORT, Kind.RETRY)), named[0] if named else None
+        )
+
+    @property
+    def verdict(self) -> Event:
+        """The line that best says what ended the attempt."""
+        if deciding := self.timer or self.kinds.get(Kind.SUPERVISOR):
+            return deciding
+        lines = self.ranked
+        if Kind.INTERRUPT in self.kinds:
+            return next((line for line in lines if line.kind == Kind.INTERRUPT and line.cause), lines[0])
+        definite = (line for line in lines if line.killer not in (None, TRANSPORT))
+        return next(definite, None) or next((line for line in lines if line.killer), lines[0])
+
+    @property
+    def killer(self) -> str | None:
+        line = self.verdict
+        if line.kind == Kind.INTERRUPT:
+            return line.killer or ("none" if line.cause else "user")
+        # Whatever its words, an error in the middle of an answer broke the stream.
+        return line.killer or ("upstream" if self.first("reason") == "partial" else None)
+
+    @property
+    def age(self) -> float | None:
+        """How long the attempt lasted, where a line says so."""
+        timed = (self.inner, self.kinds.get(Kind.ERROR), self.kinds.get(Kind.INTERRUPT))
+        return next(
+            (line.seconds for line in timed if line and line.seconds is not None and line.killer not in DETECTORS), None
+        )
+
+    @property
+    def only_aftermath(self) -> bool:
+        return self.kinds.keys() <= _AFTERMATH
+
+    def accepts(self, event: Event) -> bool:
+        return (
+            agree(self.session, event.session)
+            and same_model(self.model, event.model)
+            and agree(self.provider, event.provider)
+            and self._has_room_for(event)
+            and all(_can_echo(event, other) for other in self.events)
+        )
+
+    def _has_room_for(self, event: Event) -> bool:
+        kind, inner = event.kind, self.inner
+        if kind in (Kind.INTERRUPT, Kind.ECHO, Kind.GIVE_UP, Kind.JOB_END):
+            taken = any(other.rule == event.rule for other in self.events)
+        elif kind in _INNER:
+            taken = inner is not None and (Kind.DROP in (kind, inner.kind) or inner.rule == event.rule)
+        else:
+            taken = kind in self.kinds
+        if taken or kind in _AFTERMATH:
+            return not taken
+        if self.kinds.keys() & {Kind.ERROR, Kind.RETRY, Kind.GIVE_UP}:
+            # The call had already failed: only a kill line that lost the race can still belong to it.
+            return (
+                kind in (Kind.KILL, Kind.ABORT)
+                and event.t is not None
+                and event.order - self.events[-1].order < 1
+                and event.channel != Channel.STATUS
+            )
+        # A drop is followed by another attempt, so the error after it is that one's.
+        return not (
+            kind == Kind.ERROR and Kind.DROP in self.kinds and not self.kinds.keys() & {Kind.KILL, Kind.INTERRUPT}
+        )
+
+
+def _can_echo(one: Event, other: Event) -> bool:
+    if Kind.INTERRUPT in (one.kind, other.kind):
+        rest = other if one.kind == Kind.INTERRUPT else one
+        return rest.kind == Kind.INTERRUPT or rest.killer in (None, "user", "upstream", "network", TRANSPORT)
+    if one.killer is None or other.killer is None:
+        return True
+    if one.killer in TRANSPORT_ERRORS and other.killer in TRANSPORT_ERRORS:
+        return True
+    if one.killer in TRANSPORT_ERRORS or other.killer in TRANSPORT_ERRORS:
+        error, timer = (one, other) if one.killer in TRANSPORT_ERRORS else (other, one)
+        too_young = (
+            error.kind in _INNER and timer.kind == Kind.KILL and (error.seconds or 1e9) < (timer.seconds or 0) - ECHO_S
+        )
+        return timer.killer in DETECTORS and not too_young
+    return one.killer == other.killer and agree(one.status, other.status)
+
+
+def fold(events: Iterable[Event]) -> list[Event | Ending]:
+    """Each Ending stands where its first line stood."""
+    story: list[Event | Ending] = []
+    recent: list[Ending] = []
+    # Lines with no clock of their own, and buffered status lines, can only continue the ending just before them.
+    latest: dict[bool, Ending] = {}
+    for event in _with_details(events):
+        if event.kind not in _FOLDED or (event.kind == Kind.JOB_END and event.killer is None):
+            story.append(event)
+            if latest and event.kind in _PROGRESS:
+                latest.pop(False, None)
+                if event.kind != Kind.REQUEST:
+                    latest.pop(True, None)
+            continue
+        is_status = event.channel == Channel.STATUS
+        if in_sequence := is_status or event.t is None:
+            candidates = [latest[is_status]] if is_status in latest else []
+        else:
+            recent = [ending for ending in recent if event.order - ending.events[-1].order <= ECHO_S]
+            candidates = sorted(recent, key=lambda ending: bool(event.session) and ending.session == event.session)[
+                ::-1
+            ]
+        if ending := next((ending for ending in candidates if ending.accepts(event)), None):
+            ending.add(event)
+        else:
+            story.append(ending := Ending(event))
+            if not in_sequence:
+                recent.append(ending)
+        latest[is_status] = ending
+    return _without_repeated_status(story)
+
+
+def _with_details(events: Iterable[Event]) -> Iterator[Event]:
+    """A console block gives one failure over several lines, and the time that all attempts have taken so far."""
+    block: Event | None = None
+    spent = 0.0
+    for event in events:
+        if event.kind == Kind.ERROR_DETAIL:
+            if block and event.source == block.source:
+                details = {name: getattr(event, name) for name in _DETAILS if getattr(event, name) is not None}
+                if event.reason == "total" and event.seconds is not None:
+                    total = details.pop("seconds")
+                    if block.seconds is None:
+                        details["seconds"] = total - spent if total >= spent - ECHO_S else total
+                    spent = total
+                block = block._replace(**details)
+            continue
+        if block:
+            yield block
+        block = event if event.kind == Kind.ERROR and event.channel == Channel.STATUS else None
+        if event.kind == Kind.RETRY:
+            spent += event.seconds or 0
+        elif event.kind == Kind.GIVE_UP:
+            spent = 0.0
+        if not block:
+            yield event
+    if block:
+        yield block
+
+
+_DETAILS = ("model", "provider", "base_url", "killer", "cause", "seconds", "threshold", "tokens", "number", "status")
+
+
+def _without_repeated_status(story: list[Event | Ending]) -> list[Event | Ending]:
+    """Status lines stand in for log lines only where the logs show no such ending."""
+
+    def witness(item: Event | Ending) -> tuple[bool, str | None]:
+        line, killer = (item.events[0], item.killer) if isinstance(item, Ending) else (item, item.killer or item.kind)
+        return line.channel == Channel.STATUS, "error" if killer in TRANSPORT_ERRORS else killer
+
+    if all((item.events[0] if isinstance(item, Ending) else item).channel != Channel.STATUS for item in story):
+        return story
+    witnesses = [witness(item) for item in story]
+    logged = {killer for is_status, killer in witnesses if not is_status}
+    # Without the kill line that it echoes, a transport error would pass for a disconnect.
+    logged |= {"error", None} if logged & {*DETECTORS} else set()
+    return [
+        item for item, (is_status, killer) in zip(story, witnesses, strict=True) if not (is_status and killer in logged)
+    ]

@@ -1,0 +1,123 @@
+"""Finds, in columns, the runs that need rebuilding and the stretches of time whose every line matters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from killtrace.events import Kind, within
+from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON
+
+_FAILURES = [Kind.KILL, Kind.ABORT, Kind.DROP, Kind.STREAM_ERROR, Kind.ERROR, Kind.INTERRUPT, Kind.SUPERVISOR]
+_HEALTHY = [Kind.TURN_START, Kind.TURN_END, Kind.CALL_OK, Kind.CONTEXT, Kind.JOB_START, Kind.JOB_END, Kind.VERSION]
+# How long after a run's last outline line its next call may begin: the longest that a tool is assumed to take.
+_LONGEST_TOOL_S = 6 * 3600.0
+# Runs this close to an open one may own the untagged lines that follow it.
+_NEIGHBOURHOOD_S = 900.0
+_SLACK_S = 3.0
+
+_kind, _order = pl.col("kind"), pl.col("order")
+_IS_END = _kind.is_in([Kind.TURN_END, Kind.GIVE_UP]) | ((_kind == Kind.INTERRUPT) & (pl.col("reason") == "turn-ended"))
+_IS_TROUBLE = ~_kind.is_in(_HEALTHY) | pl.col("killer").is_not_null()
+
+
+def number_runs(outline: pl.DataFrame) -> pl.DataFrame:
+    """Adds `run`: a session's events from one turn's start to the next. Marks a turn that directly follows another."""
+    tagged = outline.select("session", "kind", "order", "reason").with_row_index("row").drop_nulls("session")
+    tagged = tagged.with_columns(key=pl.col("session").hash()).sort("key", maintain_order=True)
+    new_session = pl.col("key").ne_missing(pl.col("key").shift())
+    starts = _kind == Kind.TURN_START
+    follows = (
+        starts
+        & ~new_session
+        & (_kind.shift() == Kind.TURN_END)
+        & (_order.diff() <= _SLACK_S)
+        & pl.col("reason").is_null()
+    )
+    tagged = tagged.select("row", run=(new_session | starts).cum_sum(), follows=follows.fill_null(False))
+    run = pl.repeat(None, outline.height, dtype=pl.UInt32, eager=True).scatter(tagged["row"], tagged["run"])
+    followers = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(tagged.filter("follows")["row"].implode())
+    return outline.with_columns(run=run, reason=pl.when(followers).then(pl.lit(FOLLOW_ON)).otherwise("reason"))
+
+
+def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.DataFrame:
+    answered = _kind == Kind.CALL_OK
+    job = pl.col("session").str.extract(CRON_SESSION)
+    flags = {
+        "started": _kind == Kind.TURN_START,
+        "ended": _IS_END.fill_null(False),
+        "budgeted": _kind == Kind.BUDGET_NOTICE,
+    }
+    return (
+        outline.lazy()
+        .filter(pl.col("run").is_not_null())
+        .with_columns(**flags, calls=answered, model_s=pl.when(answered).then("seconds"))
+        .group_by("run")
+        .agg(
+            pl.col("session", "platform", "model", "provider").first(),
+            pl.col(*flags).any(),
+            pl.col("calls", "model_s").sum(),
+            start=pl.col("t").first(),
+            end=pl.col("t").last(),
+            first=_order.first(),
+            last=_order.last(),
+        )
+        # A turn across the hour that DST repeats is longer than its stamps show.
+        .with_columns(job=job, span=pl.max_horizontal(pl.col("last") - pl.col("first"), "model_s"))
+        .with_columns(job_name=pl.col("job").replace_strict(dict(job_names), default=None, return_dtype=pl.String))
+        .sort("first", "run")
+        .collect()
+    )
+
+
+def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The outline rows to rebuild from, and the windows in which routine lines are needed too."""
+    stretches = _stretches(outline, runs.filter(whole | ~pl.col("ended"))["run"])
+    untagged = outline.filter(pl.col("run").is_null())
+    unowned = untagged.filter(_kind.is_in(_FAILURES)).select("model", start=_order - _SLACK_S, end=_order + _SLACK_S)
+    left_open = stretches.filter("open").select("model", "start", end=pl.col("start") + _NEIGHBOURHOOD_S)
+    windows = stretches.filter(pl.col("suspect") | _overlaps_by_model(pl.concat([unowned, left_open])))
+    # A gateway's "response ready" matters only where the turn logged no end of its own.
+    ends = outline.filter(_IS_END & pl.col("run").is_not_null()).select(start=_order, end=_order + _SLACK_S)
+    redundant = (_kind == Kind.TURN_END) & within(ends, _order, _order)
+    loose = _IS_TROUBLE | (within(windows, _order - _SLACK_S, _order) & ~redundant) | (_kind == Kind.CALL_OK)
+    chosen = outline.filter(
+        pl.when(pl.col("run").is_null()).then(loose).otherwise(pl.col("run").is_in(windows["run"].implode()))
+    )
+    # Where no line is tagged, as in a journal, trouble is all that can show where to look.
+    around = unowned.select("model", "end", start=pl.col("start") - (_LONGEST_TOOL_S if runs.is_empty() else 0))
+    return chosen, pl.concat([windows.select("session", "model", "start", "end"), around], how="diagonal")
+
+
+def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
+    """One row for the time from each tagged event to the next of its run."""
+    events = (
+        outline.select("run", "session", "model", "order", trouble=_IS_TROUBLE, ends=_IS_END.fill_null(False))
+        .drop_nulls("run")
+        .sort("run", maintain_order=True)
+    )
+    last = pl.col("run").ne_missing(pl.col("run").shift(-1))
+    first = pl.col("run").ne_missing(pl.col("run").shift())
+    whole = pl.col("run").is_in(whole_runs.implode())
+    left_open = last & whole & ~pl.col("ends")
+    replaced = pl.col("session") == pl.col("session").shift(-1)
+    horizon = pl.min_horizontal(_order + _LONGEST_TOOL_S, pl.when(replaced).then(_order.shift(-1)))
+    return events.select(
+        "run",
+        "session",
+        model=pl.when(pl.col("model").is_not_null() | first).then(pl.col("model").fill_null("")).forward_fill(),
+        start=_order,
+        end=pl.when(left_open).then(horizon).when(last).then(_order).otherwise(_order.shift(-1)),
+        open=left_open,
+        suspect=whole | pl.col("trouble") | (pl.col("trouble").shift(-1) & ~last),
+    )
+
+
+def _overlaps_by_model(windows: pl.DataFrame) -> pl.Expr:
+    model = pl.col("model")
+    overlaps = [pl.lit(False)]
+    for (name,), group in windows.partition_by("model", as_dict=True).items():
+        same = model.is_in([name, ""]) if name else pl.lit(True)
+        overlaps.append(same & within(group, pl.col("start"), pl.col("end")))
+    return pl.any_horizontal(overlaps)
