@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,3 +46,28 @@ def output_format(*choices: str) -> Callable[[F], F]:
         show_default=True,
         help="Output format.",
     )
+
+
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
+
+
+paths = click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]...")
+now = click.option(
+    "--now",
+    metavar="TIME",
+    help="When the input was captured, on its own clock. Default: the present for your own home, else its last line.",
+)
+hints = _together(hermes_version, run_budget, now)
+"""What a log does not say. Every command that reads logs takes these."""
+filters = _together(
+    click.option(
+        "--since", metavar="TIME", help="Only turns after this: 2027-01-02T02:00, 02:00, or an age such as 2h."
+    ),
+    click.option("--until", metavar="TIME", help="Only turns that began before this."),
+    click.option("--session", metavar="ID", help="Only this session; part of its id is enough."),
+    click.option("--job", metavar="NAME", help="Only this cron job, by name or id."),
+)
+output = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write here, not to stdout."
+)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -11,12 +9,13 @@ from rich.console import Console
 from rich.text import Text
 
 from killtrace.api.explain import Explanation, WhatIf
-from killtrace.text import count, duration, inert, seconds
-from killtrace.timeouts import SUPERVISORS, ConfigWarning
+from killtrace.report.page import Page, add_warnings
+from killtrace.text import count, duration, seconds
+from killtrace.timeouts import SUPERVISORS
 from killtrace.timeouts.ladder import amount
 from killtrace.timeouts.overview import Change, RouteOverview
 
-_NAME_WIDTH, _VALUE_WIDTH = 19, 9
+_NAME_WIDTH = 19
 _WAITS_FOR = {
     "stream-stale": "no chunk arrives",
     "nonstream-stale": "the whole answer has not arrived",
@@ -24,12 +23,10 @@ _WAITS_FOR = {
     "socket-read": "no byte arrives",
     "request-timeout": "no byte arrives",
 }
-# Keeps a number with its unit when a line wraps.
-_UNIT_GAP = re.compile(r"(?<=\d) (?=(s|min|h|kills?|tokens)\b)|(?<=→) ")
 
 
 def print_explanation(terminal: Console, explanation: Explanation) -> None:
-    page = _Page(terminal.width)
+    page = Page(terminal.width, _NAME_WIDTH)
     what_if = explanation.what_if
     release = f"{explanation.hermes_version} ({explanation.hermes_version_source})"
     if what_if and what_if.hermes_version_before != explanation.hermes_version:
@@ -44,40 +41,16 @@ def print_explanation(terminal: Console, explanation: Explanation) -> None:
     else:
         for route in explanation.routes:
             _route(page, route, first=route is explanation.routes[0])
-        _warnings(page, explanation.config_warnings, "warning")
+        add_warnings(page, explanation.config_warnings, "warning")
         page.gap()
         warnings = explanation.config_warnings
         page.add(
             f"{count(len(warnings), 'warning')} about the settings." if warnings else "No warnings about the settings."
         )
-    terminal.print(Text("\n").join(page.lines), soft_wrap=True)
+    page.print(terminal)
 
 
-class _Page:
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.lines: list[Text] = []
-
-    def gap(self) -> None:
-        self.lines.append(Text())
-
-    def add(self, text: str, style: str = "", *, head: str = "") -> None:
-        """Wraps under a hanging head. A long key overflows whole, so that it can be copied."""
-        wrapped = textwrap.wrap(
-            _UNIT_GAP.sub("\xa0", inert(text)),
-            self.width,
-            initial_indent=inert(head),
-            subsequent_indent=" " * len(head),
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        self.lines += [Text(line.replace("\xa0", " "), style) for line in wrapped]
-
-    def row(self, name: str, text: str, style: str = "", *, value: str | None = None) -> None:
-        self.add(text, style, head=f"  {name:<{_NAME_WIDTH}}" + (f"{value:<{_VALUE_WIDTH - 1}} " if value else ""))
-
-
-def _route(page: _Page, route: RouteOverview, *, first: bool) -> None:
+def _route(page: Page, route: RouteOverview, *, first: bool) -> None:
     page.gap()
     page.add(
         f"{_labels(route.labels)}: {route.model or 'any model'} on {route.provider or 'an unknown provider'}",
@@ -128,7 +101,7 @@ def _has_own_setting(route: RouteOverview, name: str) -> bool:
     return any(step.key not in shown for step in route.layers[name].settings)
 
 
-def _by_context(page: _Page, route: RouteOverview) -> None:
+def _by_context(page: Page, route: RouteOverview) -> None:
     tiers = route.by_context
     if len(tiers) < 2:
         return
@@ -143,7 +116,7 @@ def _by_context(page: _Page, route: RouteOverview) -> None:
         page.lines.append(Text(line.rstrip(), "" if name.startswith(" ") else "dim"))
 
 
-def _others(page: _Page, route: RouteOverview, names: list[str], *, first: bool) -> None:
+def _others(page: Page, route: RouteOverview, names: list[str], *, first: bool) -> None:
     def listed(chosen: Iterable[str]) -> str:
         layers = ((name, route.layers[name].seconds) for name in chosen if name in names)
         return ", ".join(f"{name} {amount(name, value)}" for name, value in layers if value is not None)
@@ -163,15 +136,7 @@ def _worst_case(route: RouteOverview) -> str:
     return f"{retry}after {count(worst.attempts, 'attempt')} and about {duration(worst.total_s)}, {worst.ending}"
 
 
-def _warnings(page: _Page, warnings: list[ConfigWarning], word: str) -> None:
-    for warning in warnings:
-        page.gap()
-        place = ":".join(str(part) for part in (warning.file, warning.line) if part)
-        page.add(f"{word}[{warning.kind}] {place}", "bold red" if warning.kind == "fatal" else "bold yellow")
-        page.add(warning.sentence, head="  ")
-
-
-def _what_if(page: _Page, what_if: WhatIf) -> None:
+def _what_if(page: Page, what_if: WhatIf) -> None:
     if not what_if.changes:
         page.gap()
         page.add("No limit changes.", "bold")
@@ -181,7 +146,7 @@ def _what_if(page: _Page, what_if: WhatIf) -> None:
         for name, of_layer in groupby(changes, key=lambda change: change.layer):
             for position, (text, style) in enumerate(_moves(list(of_layer))):
                 page.row("" if position else name, text, style)
-    _warnings(page, what_if.new_warnings, "new warning")
+    add_warnings(page, what_if.new_warnings, "new warning")
     if what_if.resolved_warnings:
         page.gap()
         page.add(", ".join(warning.key for warning in what_if.resolved_warnings), head="no longer a warning: ")

@@ -1,0 +1,38 @@
+"""`killtrace.analyze`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
+from killtrace.clock import Moment
+from killtrace.diagnose.results import Report
+from killtrace.diagnose.study import Options
+from killtrace.diagnose.summary import build_report
+from killtrace.privacy import scrubbed
+
+
+def analyze(
+    paths: Paths = (),
+    *,
+    hermes_version: str | None = None,
+    run_budget: float | None = None,
+    now: Moment | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    session: str | None = None,
+    job: str | None = None,
+    rules: Iterable[PathLike] = (),
+    raw: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Says what killed each call in these homes, logs, pastes, traces or archives; with no path, in your own home.
+
+    The options are those of `killtrace analyze`. Raises `InputError` if nothing can be read, and `NothingRecognised`
+    if nothing is Hermes's. A file that cannot be read beside others that can is listed in `Report.skipped`.
+    """
+    options = Options(hermes_version, run_budget, now, since, until, session, job, raw)
+    rule_dirs = as_rule_dirs(rules)
+    inputs = read_inputs(paths, options, rule_dirs, progress)
+    report = build_report(study_all(inputs, options, rule_dirs), inputs.skipped)
+    return report if raw else scrubbed(report, inputs.secrets)

@@ -1,0 +1,50 @@
+"""`killtrace analyze`, the default command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from killtrace.cli import options
+from killtrace.cli.streams import destination, reading_progress
+
+
+@click.command("analyze")
+@options.paths
+@options.hints
+@options.filters
+@options.rules
+@click.option("--raw", is_flag=True, help="Quote lines verbatim. They can hold prompts and secrets: do not post this.")
+@options.output_format("text", "json", "markdown")
+@options.output
+def command(paths: tuple[str, ...], output_format: str, output: Path | None, **choices: Any) -> None:
+    """Say what killed each call, and what to change.
+
+    PATH is a Hermes home, a log, a paste, a trace, a recording, a zip or tar of these, or - for standard input. By
+    default, your own home. Nothing is ever written to it.
+
+    \b
+    Examples:
+      killtrace
+      killtrace --since 12h --job digest
+      journalctl --user -u hermes-gateway | killtrace -
+      killtrace --format markdown          the report to post in an issue
+    """
+    from killtrace.api.analyze import analyze
+
+    with reading_progress() as progress:
+        report = analyze(paths, progress=progress, **choices)
+    with destination(output) as file:
+        if output_format == "json":
+            click.echo(report.model_dump_json(indent=2, ensure_ascii=True), file)
+        elif output_format == "markdown":
+            from killtrace.report.markdown import as_markdown
+
+            click.echo(as_markdown(report), file, nl=False)
+        else:
+            from killtrace.report.console import console
+            from killtrace.report.diagnosis import print_report
+
+            print_report(console(file), report)

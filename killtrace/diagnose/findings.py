@@ -1,0 +1,175 @@
+"""Applies the verdicts to the subjects, and gives each finding its evidence, arithmetic and fix."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from killtrace.clock import stamp
+from killtrace.diagnose.evidence import cite
+from killtrace.diagnose.limits import Basis, Limits
+from killtrace.diagnose.results import AttemptSummary, Evidence, Finding
+from killtrace.diagnose.subjects import Subject
+from killtrace.diagnose.verdicts import Verdict, Wording, evaluate
+from killtrace.events import Event
+from killtrace.ingest.reading import Input
+from killtrace.privacy import showable_name
+from killtrace.text import seconds
+from killtrace.timeline.model import Outcome
+from killtrace.timeouts import SUPERVISORS, Fix, explain_mismatch, give_up_sooner, matches, wait_longer
+
+# A fix allows a quarter more than was needed, in whole minutes, so needs within one step get the same fix.
+_NEED_STEP_S = 48
+
+
+class Match(NamedTuple):
+    """A finding, and the subjects behind it in time order."""
+
+    finding: Finding
+    subjects: list[Subject]
+
+
+class Findings:
+    def __init__(self, found: Input, limits: Limits, raw: bool) -> None:
+        self._found, self._limits, self._raw = found, limits, raw
+        self._fix = cache(self._propose)
+        self._arithmetic = cache(self._explain)
+
+    def match(self, verdicts: Mapping[str, Verdict], subjects: Sequence[Subject]) -> list[Match]:
+        """In time order; the findings of one moment in order of priority."""
+        if not subjects:
+            return []
+        holds = evaluate((verdict.when for verdict in verdicts.values()), [subject.facts for subject in subjects])
+        found: list[Match] = []
+        for verdict in verdicts.values():
+            incidents: dict[object, list[Subject]] = {}
+            for subject, held in zip(subjects, holds[verdict.when], strict=True):
+                if held and subject.facts.subject == verdict.subject:
+                    incidents.setdefault(subject.incident, []).append(subject)
+            found += self._of_verdict(verdict, list(incidents.values()))
+        return sorted(found, key=lambda match: (match.subjects[0].lines[0].order, match.subjects[0].lines[0].line or 0))
+
+    def _of_verdict(self, verdict: Verdict, incidents: list[list[Subject]]) -> Iterator[Match]:
+        if not incidents:
+            return
+        for group in incidents:
+            group[-1].facts.matching, group[-1].facts.lost_s = len(group), _time_lost(group)
+        wording = Wording(verdict, [group[-1].facts for group in incidents])
+        for row, group in enumerate(incidents):
+            yield Match(self._finding(verdict, group, wording, row), group)
+
+    def _finding(self, verdict: Verdict, group: list[Subject], wording: Wording, row: int) -> Finding:
+        subject = group[-1]
+        facts, run, call, basis = subject.facts, subject.run, subject.call, subject.basis
+        line = subject.lines[0]
+        # For an open call, the limit in question is that of the watchdog that did not fire.
+        layer = (facts.watchdog or facts.backstop) if facts.hung else facts.killer
+        logged = line.threshold if layer == line.killer else None
+        steps, mismatch = self._arithmetic(basis, layer, logged) if basis else ([], None)
+        action = wording.fix(row)
+        needed = _NEED_STEP_S * math.ceil((facts.retry_s or 0) / _NEED_STEP_S)
+        return Finding(
+            verdict=verdict.id,
+            severity=wording.severity(row),
+            priority=verdict.priority,
+            confidence=wording.confidence(row),
+            summary=wording.summary(row),
+            home=self._found.name,
+            session=facts.session,
+            job=facts.job,
+            job_name=showable_name(run.job_name) if run else None,
+            platform=facts.platform,
+            provider=facts.provider,
+            model=facts.model,
+            time=stamp(group[0].lines[0].t),
+            call=facts.call_number,
+            killer=facts.killer,
+            cause=facts.cause,
+            recovered=facts.call_outcome == Outcome.COMPLETED,
+            hermes_version=facts.hermes_version or str(self._limits.today.release),
+            logged_threshold_s=logged,
+            recomputed_threshold_s=basis.recomputed(layer) if basis else None,
+            steps=steps,
+            mismatch=mismatch,
+            time_lost_s=facts.lost_s,
+            attempts=[
+                AttemptSummary(
+                    start=stamp(one.start),
+                    start_inferred=one.start_inferred,
+                    seconds=one.age and round(one.age, 1),
+                    outcome=one.outcome,
+                    killer=one.killer,
+                )
+                for one in (call.attempts if call else ())
+            ],
+            evidence=self._evidence(group),
+            advice=wording.advice(row),
+            fix=self._fix(action, basis, _lever(subject, action), needed, logged) if action and basis else None,
+        )
+
+    def _evidence(self, group: list[Subject]) -> list[Evidence]:
+        subject = group[-1]
+        lines: list[Event] = [one.lines[0] for one in group]
+        if subject.call and subject.call.answer:
+            lines.append(subject.call.answer)
+        elif subject.attempt and subject.run and subject.facts.killer in (None, "process-exit", *SUPERVISORS):
+            # What came before a silence shows that a call was out, and which.
+            earlier = (call.answer for call in reversed(subject.run.calls) if call.answer)
+            lines += filter(None, (next(earlier, None), subject.attempt.opening))
+        if subject.facts.subject == "side-call":
+            lines = subject.lines[:3]
+        rest = sorted({*lines[1:], *subject.background} - {lines[0]}, key=lambda line: (line.order, line.line or 0))
+        proofs = subject.wait.proofs if subject.wait else ()
+        return [
+            *(cite(line, self._found, self._raw) for line in (lines[0], *rest)),
+            *(Evidence(file=self._found.prefix + file, line=None, text=text) for file, text in proofs),
+        ]
+
+    def _explain(self, basis: Basis, killer: str | None, logged: float | None) -> tuple[list[str], str | None]:
+        if killer is None or (layer := basis.layer(killer)) is None:
+            return [], None
+        steps = [str(step) for step in layer.steps]
+        if logged is None or matches(basis.resolver, basis.request, killer, logged):
+            return steps, None
+        given = "no limit" if layer.seconds is None else seconds(layer.seconds)
+        whose = "these settings give" if basis.known else "Hermes's defaults give"
+        cause = (
+            explain_mismatch(basis.resolver, basis.request, killer, logged)
+            or "Nothing that killtrace tried explains it."
+        )
+        return steps, f"The log says {seconds(logged)}, but {whose} {given}. {cause}"
+
+    def _propose(
+        self, action: str, basis: Basis, killer: str | None, needed: float, logged: float | None
+    ) -> Fix | None:
+        """Against today's files, which are what the user will edit."""
+        resolver = self._limits.today
+        request = replace(basis.request, elapsed_s=None)
+        if action == "give-up-sooner":
+            return give_up_sooner(resolver, request, killer)
+        return wait_longer(resolver, request, killer, needed or None, logged_s=logged) if killer else None
+
+
+def _lever(subject: Subject, action: str | None) -> str | None:
+    """The layer that a fix should move. None leaves it to the resolver."""
+    killer = subject.facts.killer
+    if killer == "breaker":
+        return (
+            subject.background[-1].killer
+            if subject.background and subject.facts.witness != "trace"
+            else subject.facts.watchdog
+        )
+    return None if action == "give-up-sooner" and killer in ("process-exit", *SUPERVISORS) else killer
+
+
+def _time_lost(group: list[Subject]) -> float | None:
+    facts = group[-1].facts
+    if facts.subject == "run":
+        lost = facts.waited_s if facts.killer else facts.over_s
+    else:
+        known = [one.facts.age_s for one in group if one.facts.age_s is not None]
+        lost = sum(known) if known else None
+    return lost and round(lost, 1)

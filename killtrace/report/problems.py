@@ -1,0 +1,150 @@
+"""Findings as a reader wants them: repeats counted, the worst first. Every format words them from here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import get_args
+
+from killtrace.clock import spoken
+from killtrace.diagnose.results import Confidence, Evidence, Finding, HomeSummary, InFlight, Report, Severity
+from killtrace.text import count, duration, seconds
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The findings of one verdict that have one remedy, in time order."""
+
+    findings: list[Finding]
+
+    @property
+    def example(self) -> Finding:
+        """The latest of those that are surest, and that ask for the longest limit."""
+        return min(
+            reversed(self.findings),
+            key=lambda one: (get_args(Confidence).index(one.confidence), -(one.fix.limit_s if one.fix else 0)),
+        )
+
+    @property
+    def label(self) -> str:
+        return f"{self.example.severity}[{self.example.verdict}]"
+
+    @property
+    def subject(self) -> str:
+        one = self.example
+        job = f"job {one.job_name or one.job}" if len({f.job for f in self.findings}) == 1 and one.job else None
+        return ", ".join(filter(None, (one.home, job or (one.job_name and f"job {one.job_name}"), route(one))))
+
+    @property
+    def when(self) -> str:
+        latest = spoken(self.findings[-1].time)
+        if len(self.findings) == 1:
+            return latest
+        return count(len(self.findings), "incident") + (f", latest {latest}" if latest else "")
+
+
+def problems(findings: Iterable[Finding]) -> list[Problem]:
+    grouped: dict[tuple[object, ...], list[Finding]] = {}
+    for one in findings:
+        # The cause tells a bad key from a rate limit, and a stalled tool from a stalled call.
+        cause = one.cause if one.killer == "provider" or one.call is None else None
+        key = (one.verdict, one.severity, one.home, one.provider, one.model, one.killer, cause)
+        grouped.setdefault(key, []).append(one)
+    latest_first = sorted(grouped.values(), key=lambda group: group[-1].time or "", reverse=True)
+    ranked = sorted(latest_first, key=lambda group: (get_args(Severity).index(group[0].severity), group[0].priority))
+    return [Problem(group) for group in ranked]
+
+
+def route(call: Finding | InFlight) -> str:
+    return " on ".join(filter(None, (call.model, call.provider)))
+
+
+def place(evidence: Evidence) -> str:
+    return evidence.file + (f":{evidence.line}" if evidence.line else "")
+
+
+def release(home: HomeSummary) -> str:
+    return f"Hermes {home.hermes_version or home.possible_versions}"
+
+
+def headline(report: Report, found: list[Problem]) -> str:
+    summary = report.summary
+    serious = sum(problem.example.severity != "note" for problem in found)
+    first, last = spoken(summary.first), spoken(summary.last)
+    calls = count(summary.completed_calls, "completed call")
+    parts = (
+        release(report.homes[0]) if len(report.homes) == 1 else count(len(report.homes), "input"),
+        f"{calls} in {count(summary.turns, 'turn')}" if summary.turns else summary.completed_calls and calls,
+        first if first == last else f"{first} to {last}",
+        serious
+        and count(serious, "problem") + (f", {duration(summary.time_lost_s)} lost" if summary.time_lost_s else ""),
+    )
+    return " · ".join(str(part) for part in parts if part)
+
+
+def all_clear(report: Report) -> str | None:
+    """What to say when nothing was killed; None if something was."""
+    summary = report.summary
+    if any(finding.severity != "note" for finding in report.findings):
+        return None
+    if not (summary.completed_calls or report.findings or report.in_flight):
+        return "Cannot tell: no call is shown to have ended, well or badly."
+    said = ["No timer killed a call in this input." if report.kills else "No call was killed in this input."]
+    if call := summary.slowest_call:
+        said.append(
+            f"Calls took {duration(summary.model_s)} in all; the slowest, on {call.name}, {duration(call.seconds)}."
+        )
+    if summary.between_calls_s >= 1:
+        tool = summary.slowest_tool
+        longest = f", where {tool.name} took {duration(tool.seconds)}" if tool and tool.seconds >= 1 else ""
+        said.append(f"Between calls, mostly in tools, turns spent {duration(summary.between_calls_s)}{longest}.")
+    return " ".join(said)
+
+
+def arithmetic(finding: Finding) -> tuple[str, str] | None:
+    """A question such as `why 180 s`, and its answer."""
+    if not finding.steps:
+        return None
+    logged, recomputed = finding.logged_threshold_s, finding.recomputed_threshold_s
+    limit = recomputed if logged is None else logged
+    steps = " → ".join(finding.steps)
+    if finding.mismatch:
+        steps += f". {finding.mismatch}"
+    elif logged is not None:
+        steps += " → matches the log"
+    elif recomputed is None:
+        steps += " (Hermes's defaults: no config was given)"
+    return "why" if limit is None else f"why {seconds(limit)}", steps
+
+
+def waiting(call: InFlight) -> str:
+    who = f"job {call.job_name or call.job}" if call.job else call.session or "a session"
+    state = "" if call.silent_s is None else f", silent for {duration(call.silent_s)}"
+    if call.alive:
+        deadline = "its heartbeat shows that it is alive"
+    elif call.watchdog is None or call.due_in_s is None:
+        deadline = f"{call.watchdog} is armed" if call.watchdog else "no timer is armed"
+    elif call.due_in_s >= 0:
+        deadline = f"{call.watchdog} fires in {duration(call.due_in_s)} if it stays silent"
+    else:
+        deadline = f"{call.watchdog} would have fired {duration(-call.due_in_s)} ago unless output is arriving"
+    return f"{who}, call {call.call}{f' to {route(call)}' if route(call) else ''}{state}; {deadline}."
+
+
+def files_read(report: Report, most: int = 6) -> str:
+    names = [one.file + (f" ({count(one.lines, 'line')})" if one.lines else "") for one in report.read]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def files_skipped(report: Report, most: int = 4) -> list[tuple[str, bool]]:
+    """A line for each cause, and whether it kept a file from being read."""
+    by_cause: dict[tuple[str, bool], list[str]] = {}
+    for one in report.skipped:
+        by_cause.setdefault((one.cause, one.unreadable), []).append(one.file)
+    return [
+        (
+            ", ".join(files[:most]) + (f" and {len(files) - most:,} more" if files[most:] else "") + f": {cause}",
+            unreadable,
+        )
+        for (cause, unreadable), files in by_cause.items()
+    ]
