@@ -46,6 +46,7 @@ class Facts:
     waited_s: float | None = _value("The silence that a watchdog logged, else the attempt's age.")
     threshold_s: float | None = _value("The killer's limit: as logged, else as recomputed.")
     silence_kill: bool = _flag("One of Hermes's five silence detectors ended it.")
+    retries_exhausted: bool = _flag("Hermes gave up on the call after all its retries.")
     killer_inferred: bool = _flag("No line names the killer.")
     late: bool = _flag("The timer fired at over 1.5 times its limit, and at least 60 s past it.")
     repeats: int | None = _value("Further kill lines for the same request.")

@@ -14,6 +14,7 @@ from killtrace.diagnose.limits import Basis, Limits
 from killtrace.diagnose.results import AttemptSummary, Evidence, Finding
 from killtrace.diagnose.subjects import Subject
 from killtrace.diagnose.verdicts import Verdict, Wording, evaluate
+from killtrace.diagnose.waits import stale_threshold
 from killtrace.events import Event
 from killtrace.ingest.reading import Input
 from killtrace.privacy import showable_name
@@ -23,6 +24,7 @@ from killtrace.timeouts import SUPERVISORS, Fix, explain_mismatch, give_up_soone
 
 # A fix allows a quarter more than was needed, in whole minutes, so needs within one step get the same fix.
 _NEED_STEP_S = 48
+_LEAST_LIMIT_S = 300
 
 
 class Match(NamedTuple):
@@ -145,12 +147,21 @@ class Findings:
     def _propose(
         self, action: str, basis: Basis, killer: str | None, needed: float, logged: float | None
     ) -> Fix | None:
-        """Against today's files, which are what the user will edit."""
-        resolver = self._limits.today
+        """Against today's files, which are what the user will edit; without them, the settings recorded then."""
+        resolver = self._limits.today if self._found.home.settings.known else basis.resolver
         request = replace(basis.request, elapsed_s=None)
-        if action == "give-up-sooner":
-            return give_up_sooner(resolver, request, killer)
-        return wait_longer(resolver, request, killer, needed or None, logged_s=logged) if killer else None
+        if action == "wait-longer":
+            return wait_longer(resolver, request, killer, needed or None, logged_s=logged) if killer else None
+        if killer:
+            fix = give_up_sooner(resolver, request, killer)
+            return None if fix and logged and fix.limit_s >= logged else fix
+        # Nothing ended the call: set a limit that suits the model, and that leaves a supervisor time for a retry.
+        resolution = resolver.resolve(request)
+        outer = [logged, *(resolution.limits.get(name) for name in SUPERVISORS)]
+        suited = max(stale_threshold(basis, self._limits) or 0, _LEAST_LIMIT_S)
+        target = min([suited, *(limit / 2 for limit in outer if limit)])
+        detector = "stream-stale" if resolution.streams else "nonstream-stale"
+        return give_up_sooner(resolver, request, detector, target) or give_up_sooner(resolver, request, None, target)
 
 
 def _lever(subject: Subject, action: str | None) -> str | None:

@@ -86,8 +86,11 @@ def _unknowns(study: Study) -> Iterator[str]:
             f"the first at {found.sources[source].name}:{line}. "
             "Hermes's wording may have changed, so kills may be missing here."
         )
+    explained = {subject.incident for match in study.matches for subject in match.subjects}
     unexplained = [
-        s for s in study.subjects if s.attempt and s.attempt.outcome == "failed" and s.facts.killer == "none"
+        s
+        for s in study.subjects
+        if s.attempt and s.attempt.outcome == "failed" and s.facts.killer == "none" and s.incident not in explained
     ]
     if unexplained:
         types = ", ".join(

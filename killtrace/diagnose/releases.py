@@ -67,7 +67,12 @@ class Releases:
         restarts = bisect_right(self._restarts, order)
         since = [since for first, _, since, _ in self._bounds if since and first - _SAME_INCIDENT_S <= order]
         # A gateway keeps the code it started with, unless newer wording shows that another process was upgraded.
-        for begun in (self._restarts[restarts - 1] if restarts else order, order):
+        starts = [self._restarts[restarts - 1] if restarts else order, order]
+        # With nothing to show an upgrade, there was none.
+        newest = min((until for *_, until in self._bounds if until), default=None)
+        signs = [self.named, self._least, *(since for _, _, since, _ in self._bounds)]
+        upgraded = newest and any(sign and sign > newest for sign in signs)
+        for begun in starts if upgraded else [float("-inf")]:
             until = [
                 until
                 for _, last, _, until in self._bounds

@@ -136,6 +136,7 @@ class Subjects:
             attempt.owner_unsure,
         )
         facts.killer_inferred = attempt.lines[0].killer not in (killer, None)
+        facts.retries_exhausted = any(line.reason == "exhausted" for line in attempt.lines)
         facts.late = _is_late(attempt, facts, basis)
         if killer in _TIMERS or facts.platform in ("cron", "subagent"):
             self._add_upgrade(facts, basis, killer)

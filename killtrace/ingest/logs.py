@@ -39,7 +39,12 @@ class Logs:
         self.unknown_warnings = _unknown_warnings(unmatched, catalogue)
         telling = events.filter(pl.col("kind") != Kind.ERROR_DETAIL)["source"].unique()
         theirs = unmatched.filter(pl.col("logger").str.contains(catalogue.loggers))
-        self.recognised: set[int] = {*telling, *theirs["source"].unique()}
+        # A file that only repeats another is Hermes's too.
+        rest = records.select("source", "logger").filter(~pl.col("source").is_in(telling.implode()))
+        self.recognised: set[int] = {
+            *telling,
+            *rest.filter(pl.col("logger").str.contains(catalogue.loggers))["source"].unique(),
+        }
         stamps = pl.concat(frame.select("t", "order") for frame in (events, theirs)).drop_nulls()
         last = stamps.select(pl.col("t").filter(pl.col("order") == pl.col("order").max()).last()).item()
         self.span: tuple[float, float] | None = (

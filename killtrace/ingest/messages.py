@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from killtrace.events import SCHEMA, Channel, table
@@ -23,8 +25,7 @@ def recognise(records: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame
     )
     parts, unmatched = [], [records.clear()]
     for (marker,), group in marked.partition_by("marker", as_dict=True, include_key=False).items():
-        rules = _rules_for(marker, group, catalogue)
-        for rule, part in first_match(group, "message", [(rule, rule.pattern) for rule in rules]):
+        for rule, part in _matches(marker, group, catalogue):
             if rule:
                 parts.append(_events(rule, part, catalogue))
             else:
@@ -33,14 +34,18 @@ def recognise(records: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame
     return classified(table([working, *parts]), catalogue), pl.concat(unmatched)
 
 
-def _rules_for(marker: str | None, group: pl.DataFrame, catalogue: Catalogue) -> list[Message]:
-    """The rules of this marker first; then those of a marker that overlaps it or, in a few rows, follows it."""
-    if marker is None:
-        return []
-    sample = group["text"] if group.height <= 1000 else pl.Series([marker])
-    found = sample.str.extract_many(list(catalogue.by_marker), overlapping=True).explode().to_list()
-    others = [name for name in catalogue.by_marker if name != marker and name in set(found)]
-    return [rule for name in (marker, *others) for rule in catalogue.by_marker[name]]
+def _matches(
+    marker: str | None, group: pl.DataFrame, catalogue: Catalogue
+) -> Iterator[tuple[Message | None, pl.DataFrame]]:
+    """The rules of this marker first; then, for what is left, those of a marker that overlaps or follows it."""
+    own = catalogue.by_marker.get(marker or "", [])
+    for rule, part in first_match(group, "message", [(rule, rule.pattern) for rule in own]):
+        if rule or marker is None:
+            yield rule, part
+            continue
+        found = set(part["text"].str.extract_many(list(catalogue.by_marker), overlapping=True).explode().unique())
+        others = (rule for rule in catalogue.messages.values() if rule.marker in found and rule.marker != marker)
+        yield from first_match(part, "message", [(rule, rule.pattern) for rule in others])
 
 
 def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from killtrace.events import Channel, Event, Kind
-from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending
+from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON, Outcome, Run
 from killtrace.timeline.owners import OpenRuns, runs_in_gateway
 from killtrace.timeline.progress import Progress
@@ -14,6 +14,7 @@ from killtrace.timeouts import SUPERVISORS
 
 # A supervisor's interrupt reaches the call within a poll or two, and its own error is logged right after it.
 _AFTER_SUPERVISOR_S = 15.0
+_RECENT_RUNS = 200
 
 
 class Builder:
@@ -280,7 +281,7 @@ class Builder:
         line = ending.events[0]
         earlier = self._job_run(line) if line.job_name else self._current.get(ending.session)
         recent = earlier and earlier.run.calls and line.order - earlier.run.last.order <= _AFTER_SUPERVISOR_S
-        return ending.killer is None or bool(recent)
+        return (ending.killer is None and not ending.exhausted) or bool(recent)
 
     def _is_supervisors_doing(self, ending: Ending, progress: Progress | None) -> bool:
         killer = ending.killer
@@ -328,11 +329,22 @@ class Builder:
         self._close(progress, Outcome.FAILED)
         self._supervised = progress
 
+    def _closing_terminal(self, event: Event) -> Progress | None:
+        """A log has no pid, so the terminal that exits is taken to be the last one active on that model."""
+        if event.session:
+            return self._current.get(event.session)
+        recent = (progress for progress in self._runs[-_RECENT_RUNS:] if progress.run.platform in ("cli", "tui"))
+        fitting = (progress for progress in recent if same_model(progress.run.model, event.model))
+        return max(fitting, key=lambda progress: progress.run.last.order, default=None)
+
     def _process_end(self, event: Event) -> None:
         """Marks the runs that may have died with a process. Any later line of theirs clears the mark."""
         alive = [progress for progress in self._open if progress.run.process_end is None]
-        if event.kind == Kind.PROCESS_EXIT:
+        if event.kind == Kind.PROCESS_EXIT and event.thread:
             ended = [progress for progress in alive if progress.run.process == event.thread]
+        elif event.kind == Kind.PROCESS_EXIT:
+            closing = self._closing_terminal(event)
+            ended = [progress for progress in alive if progress is closing]
         elif event.kind == Kind.LEASES_PRUNED:
             ended = [progress for progress in alive if progress.run.platform != "cron"]
         else:

@@ -114,6 +114,11 @@ class Ending:
     def only_aftermath(self) -> bool:
         return self.kinds.keys() <= _AFTERMATH
 
+    @property
+    def exhausted(self) -> bool:
+        """Hermes used up its retries, so there was a failed attempt even if no line describes it."""
+        return self.first("reason") == "exhausted"
+
     def accepts(self, event: Event) -> bool:
         return (
             agree(self.session, event.session)

@@ -144,7 +144,7 @@ class Progress:
             last.repeats += Kind.KILL in ending.kinds
             if ending.t is not None and not ending.only_aftermath:
                 last.end, last.age = ending.t, None if last.start is None else between(last.start, ending.t)
-        elif killer or not ending.only_aftermath:
+        elif killer or not ending.only_aftermath or ending.exhausted:
             if last and not self.run.shows_successes and self._is_another_call(last, ending):
                 self.end_call(Outcome.UNKNOWN)
             last = self._failed_attempt(ending)

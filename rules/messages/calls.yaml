@@ -4,6 +4,7 @@ messages:
     event: turn_start
     marker: "conversation turn"
     pattern: 'conversation turn: session={session} model={model} provider=(?:{provider})? platform={platform}(?: history=[0-9]+ msg=.(?<reason>Review) the conversation above)?'
+    fields: [review]
     shows: "conversation turn: model={model}[ provider={provider}] platform={platform}"
     example: "conversation turn: session=20270102_020500_a1b2c3 model=acme-1 provider=openrouter platform=cli history=0 msg='hi'"
   - id: turn.start-cut
@@ -58,7 +59,7 @@ messages:
   - id: call.ok
     event: call_ok
     marker: "API call"
-    pattern: 'API call #{number}: model={model} provider=(?:{provider})? in=(?:{tokens}|\?) [^l]*latency={seconds}s'
+    pattern: 'API call #{number}: model={model} provider=(?:{provider})? in=(?:{tokens}|\?) out=[^ ]+ total=[^ ]+ latency={seconds}s'
     shows: "API call #{number}: model={model}[ in={tokens}] latency={seconds}s"
     example: "API call #2: model=acme-1 provider=openrouter in=9510 out=388 total=9898 latency=29.6s"
   - id: call.ok-cut

@@ -72,6 +72,12 @@ messages:
     set: {killer: provider, cause: invalid-response}
     shows: "Invalid API response"
     example: "Invalid API response (retry 1/3): response.choices is empty | Provider: custom"
+  - id: error.summary
+    event: error
+    marker: "summary"
+    pattern: 'Failed to get summary response: {error}'
+    shows: "Failed to get summary response[: HTTP {status}][ ({cause})]"
+    example: "Failed to get summary response: Error code: 500 - {'error': 'busy'}"
   - id: error.retry
     event: retry
     marker: "API call"
@@ -89,6 +95,7 @@ messages:
     event: give_up
     marker: "API call"
     pattern: '(?:\[subagent-[0-9]+\] *)?API call failed after [0-9]+ retries[.:] ?{error}'
+    set: {reason: exhausted}
     fields: [provider, model]
     shows: "API call failed after all retries[: HTTP {status}][ ({cause})][ streak={number}]"
     example: "API call failed after 3 retries. Connection error. | provider=custom model=acme-1 msgs=2 tokens=~3,870"

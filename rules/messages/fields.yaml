@@ -6,6 +6,7 @@ fields:
   base_url: '(?:\bbase_url=|Endpoint: ){base_url}'
   thread: '\bthread={thread}(?: provider=|$)'
   session: '\bsession={session}'
+  review: '[''"] origin=(?<reason>background_review)$'
   context: '\b[Cc]ontext(?:=|: )(?:[0-9]+ msgs, )?~?{tokens}'
   threshold: '\(threshold:? {threshold}s'
   error_type: '\berror_type={error_type}'

@@ -43,7 +43,7 @@ messages:
   - id: kill.abort
     event: abort
     marker: "_kill"
-    pattern: '\w+ client (?:aborted|closed) \({error}(?:,|\))'
+    pattern: '\w+ client (?:aborted|closed) \((?<error>\w+_kill)'
     fields: [closed, provider, base_url, model]
     shows: "client aborted ({cause})[ tcp_force_closed={closed}]"
     example: "OpenAI client aborted (stale_stream_kill, shared=False, tcp_force_closed=1) thread=MainThread:14 provider=custom model=acme-1"

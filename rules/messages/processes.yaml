@@ -88,6 +88,13 @@ messages:
     pattern: 'Gateway stopped'
     shows: "Gateway stopped"
     example: "Gateway stopped (total teardown 1.20s)"
+  - id: process.closed
+    event: process_exit
+    marker: "(agent_close, shared=True"
+    pattern: '\w+ client closed \(agent_close, shared=True[^)]*\) thread=MainThread'
+    fields: [provider, model]
+    shows: "client closed (agent_close) thread=MainThread"
+    example: "OpenAI client closed (agent_close, shared=True, tcp_force_closed=0) thread=MainThread:14 provider=custom model=acme-1"
   - id: session.leases-pruned
     event: leases_pruned
     marker: "stale"

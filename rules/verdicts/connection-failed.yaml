@@ -13,6 +13,7 @@ summary:
   - first:
       - {when: "cause = 'request-timed-out'", text: "Connecting to the provider timed out after {age_s}."}
       - {when: killer_inferred AND age_s IS NULL, text: "Hermes logged only a connection error, so the provider was probably never reached."}
+      - {when: killer_inferred AND age_s < 1, text: "A connection error came at once, so the provider was never reached."}
       - {when: killer_inferred, text: "A connection error came after {age_s}, so the provider was probably never reached."}
       - text: The provider could not be reached.
   - first:

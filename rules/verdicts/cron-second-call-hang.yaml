@@ -28,13 +28,16 @@ summary:
 advice:
   - {when: hung AND NOT process_ended, text: "If the job still says running, restart the gateway to free it."}
   - first:
-      - {when: watchdog IS NULL AND upgrade_version IS NOT NULL, text: "From Hermes {upgrade_version} a detector watches this call: upgrade, or give up sooner and retry."}
+      - {when: watchdog IS NULL AND upgrade_version IS NOT NULL, text: "From Hermes {upgrade_version} a detector watches this call: upgrade, or change the limit."}
       - {when: hung AND watchdog IS NOT NULL, text: "No limit will help a watchdog that did not fire. `py-spy dump` on the process shows where it is stuck."}
       - when: all_attempts_killed AND (reasoning_model OR high_effort OR context_tokens > 50000 OR local)
         text: The model may have been working when it was cut, so wait longer for it.
+      - when: &cut_short NOT hung AND NOT all_attempts_killed AND (reasoning_model OR high_effort OR watchdog_s < threshold_s)
+        text: If the call needs that long, raise this limit.
       - text: Give up on a silent call sooner, so that Hermes has time to retry or fall back.
 fix:
   - {when: all_attempts_killed AND (reasoning_model OR high_effort OR context_tokens > 50000 OR local), do: wait-longer}
+  - {when: *cut_short, do: wait-longer}
   - {when: NOT (hung AND watchdog IS NOT NULL), do: give-up-sooner}
 fires:
   hermes_version: 0.19.0

@@ -1,15 +1,18 @@
 id: provider-error
 meaning: The provider answered with an error, so no timeout was involved.
 cause: A bad key, a spent quota, a rate limit, a request too large for the model, or a fault on the provider's side.
-when: killer = 'provider'
+when: killer = 'provider' OR (killer = 'none' AND retries_exhausted AND cause IS NULL AND error_type IS NULL)
 priority: 70
 severity:
   - {when: "call_outcome = 'completed' OR review", level: note}
   - level: warning
 confidence:
+  - {when: "killer = 'none'", level: medium}
   - level: high
 summary:
   - first:
+      - when: killer = 'none'
+        text: Every retry failed, in words that are no timer's or connection's, so probably the provider's own.
       - {when: status IS NOT NULL, text: "HTTP {status}: {cause_says}."}
       - text: "No timer fired: {cause_says}."
   - first:
@@ -23,7 +26,7 @@ advice:
       - {when: "cause = 'quota'", text: "Add credit, wait for the quota to reset, or add a fallback provider."}
       - {when: "cause = 'context-size'", text: "Compress the conversation, start a new one, or correct model.context_length."}
       - {when: "cause = 'not-found'", text: Check the model's name and base_url.}
-      - {when: "cause = 'bad-request'", text: "`--raw` shows the provider's own words."}
+      - {when: "cause = 'bad-request' OR killer = 'none'", text: "`--raw` shows the provider's own words."}
       - text: If it recurs, add a fallback provider.
 fires:
   log: |

@@ -16,6 +16,8 @@ confidence:
 summary:
   - first:
       - {when: waited_s IS NULL, text: "Hermes's {killer} detector cut the call."}
+      - when: killer_inferred AND witness = 'trace'
+        text: The call broke after {age_s}, and the breaker's count shows that Hermes cut it for silence.
       - {when: matching > 1, text: "Hermes cut the call {matching} times, the last after {waited_s} of silence."}
       - {when: "killer = 'nonstream-stale'", text: "Hermes cut the call after {waited_s} without a whole answer."}
       - text: Hermes cut the call after {waited_s} of silence.
@@ -30,9 +32,12 @@ summary:
       - {when: fallback_model IS NOT NULL, text: "The fallback {fallback_model} answered."}
       - {when: retry_s IS NOT NULL AND NOT slow_retry, text: "A retry succeeded in {retry_s}."}
       - {when: "call_outcome = 'failed'", text: The call then failed.}
+  - {when: repeats > 0, text: "The kill missed its socket, so the one request stayed open and was declared stale again."}
 advice:
   - first:
       - {when: upgrade_version IS NOT NULL, text: "Hermes {upgrade_version} gives this call {upgrade_limit_s}. Upgrade, or wait longer."}
+      - when: retry_s < threshold_s / 10 AND NOT answered_late AND fallback_model IS NULL
+        text: So quick a retry hints at a stall, which Hermes handled. If these kills recur, wait longer.
       - text: Wait longer for this model.
 fix:
   - do: wait-longer

@@ -15,6 +15,8 @@ confidence:
 summary:
   - first:
       - {when: waited_s IS NULL, text: "Hermes's {killer} detector cut the call."}
+      - when: killer_inferred AND witness = 'trace'
+        text: The call broke after {age_s}, and the breaker's count shows that Hermes cut it for silence.
       - {when: matching > 1, text: "Hermes cut the call {matching} times, the last after {waited_s} of silence."}
       - {when: "killer = 'nonstream-stale'", text: "Hermes cut the call after {waited_s} without a whole answer."}
       - text: Hermes cut the call after {waited_s} of silence.
@@ -27,13 +29,14 @@ summary:
   - first:
       - {when: fallback_model IS NOT NULL, text: "The fallback {fallback_model} answered."}
       - {when: "call_outcome = 'failed'", text: The call then failed.}
+  - {when: repeats > 0, text: "The kill missed its socket, so the one request stayed open and was declared stale again."}
 advice:
   - first:
       - when: model IS NULL OR (hybrid_model AND retry_s IS NULL)
         text: If the model was thinking, raise its stale_timeout_seconds. If the provider was down, add a fallback.
       - text: A longer wait will not help. Give up sooner, and fall back to another provider.
 fix:
-  - {when: model IS NOT NULL AND NOT (hybrid_model AND retry_s IS NULL), do: give-up-sooner}
+  - {when: model IS NOT NULL AND (config_known OR NOT killer_inferred) AND NOT (hybrid_model AND retry_s IS NULL), do: give-up-sooner}
 fires:
   log: |
     2027-01-02 02:08:00,000 WARNING agent.chat_completion_helpers: Stream stale for 180s (threshold 180s) — no chunks received. model=acme-1 context=~9,000 tokens. Killing connection.

@@ -23,11 +23,13 @@ summary:
 advice:
   - first:
       - {when: "tool IS NOT NULL OR cause = 'in-tool'", text: "No model timeout will help. Find why the tool stalled; if it needs that long, raise this limit."}
-      - when: cause = 'in-call' AND killer != 'subagent-timeout' AND NOT (reasoning_model OR high_effort OR local)
+      - when: &outwaited >-
+          cause = 'in-call' AND killer != 'subagent-timeout' AND coalesce(watchdog_s >= threshold_s, watchdog IS NULL)
+          AND NOT (reasoning_model OR high_effort)
         text: Give up on a silent call before the supervisor gives up on the run, so that Hermes can retry.
       - text: If the work needs that long, raise this limit.
 fix:
-  - {when: "cause = 'in-call' AND killer != 'subagent-timeout' AND NOT (reasoning_model OR high_effort OR local)", do: give-up-sooner}
+  - {when: *outwaited, do: give-up-sooner}
   - do: wait-longer
 fires:
   log: |
