@@ -1,27 +1,38 @@
-"""The rule engine: `rules/verdicts/`, loaded strictly and evaluated as SQL over the facts."""
+"""The verdicts of `rules/verdicts/`: their format, their loading, and their wording of a finding."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-import polars as pl
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from killtrace.diagnose.facts import SCHEMA, Facts, fact_table
+from killtrace.diagnose.conditions import evaluate as evaluate
+from killtrace.diagnose.conditions import facts_named, fault_in, unknown_fact
+from killtrace.diagnose.facts import Facts
 from killtrace.diagnose.results import Confidence, Severity
 from killtrace.ingest.catalogue import PLACEHOLDER
 from killtrace.model import Model
 from killtrace.rulefiles import KeyPath, RuleFile, nearest, rule_files
 from killtrace.text import duration, seconds
 
-_STRING = re.compile(r"'(?:[^']|'')*'")
-# A subquery could read a file.
-_QUERY = re.compile(r"\b(?:select|from|with|table|values|read_\w+)\b|;|--|/\*|\$|\\", re.IGNORECASE)
 _LIMITS = ("threshold_s", "watchdog_s", "backstop_s", "upgrade_limit_s", "budget_s")
+_KNOWN_AFTER_MATCHING = ("matching", "lost_s")
+_BRACED = re.compile(r"\{([^{}\s]+)\}")
+
+
+def _cases_of(key: str) -> BeforeValidator:
+    """A list of one may be written as its item, and an item with no condition as its value."""
+
+    def spelt_out(value: object) -> object:
+        return [{key: one} if isinstance(one, str) else one for one in (value if isinstance(value, list) else [value])]
+
+    return BeforeValidator(spelt_out)
 
 
 class Case(Model):
@@ -50,31 +61,44 @@ class Sentence(Case):
     """One text, or the first of several that applies."""
 
     text: str | None = None
-    first: tuple[Phrase, ...] = ()
+    first: Annotated[tuple[Phrase, ...], _cases_of("text")] = ()
 
 
 class Example(Model):
     log: str
     config: str | None = None
     hermes_version: str | None = None
-    run_budget: float | None = None
-    now: str | None = None
+    run_budget: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    now: str | datetime | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_log(cls, value: object) -> object:
+        return {"log": value} if isinstance(value, str) else value
 
 
 class Verdict(Model):
     id: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
     meaning: str
-    cause: str
+    cause: str = ""
     subject: Literal["attempt", "run", "side-call"] = "attempt"
     when: str
+    enabled: bool = True
     priority: int = Field(default=50, description="Among findings of one severity, the lowest is shown first.")
-    severity: tuple[SeverityCase, ...] = Field(min_length=1)
-    confidence: tuple[ConfidenceCase, ...] = Field(min_length=1)
-    summary: tuple[Sentence, ...] = Field(min_length=1)
-    advice: tuple[Sentence, ...] = ()
-    fix: tuple[FixCase, ...] = ()
-    fires: Example
-    near_miss: Example
+    severity: Annotated[tuple[SeverityCase, ...], _cases_of("level"), Field(min_length=1)]
+    confidence: Annotated[tuple[ConfidenceCase, ...], _cases_of("level"), Field(min_length=1)]
+    summary: Annotated[tuple[Sentence, ...], _cases_of("text"), Field(min_length=1)]
+    advice: Annotated[tuple[Sentence, ...], _cases_of("text")] = ()
+    fix: Annotated[tuple[FixCase, ...], _cases_of("do")] = ()
+    fires: Example | None = None
+    near_miss: Example | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, keys: object) -> object:
+        if not isinstance(keys, dict):
+            return keys
+        return {"severity": "warning", "confidence": "medium", "summary": str(keys.get("meaning")), **keys}
 
     def cases(self) -> Iterator[tuple[KeyPath, Case]]:
         """Every part with a condition or a text of its own, and where it stands in the file."""
@@ -87,57 +111,52 @@ class Verdict(Model):
 
 @cache
 def load_verdicts(user_dirs: tuple[Path, ...] = ()) -> dict[str, Verdict]:
-    """By id, in order of priority. A user's rule replaces a built-in one with its id."""
-    verdicts = {}
+    """Those that are enabled, by id, in order of priority."""
+    verdicts = {verdict.id: verdict for _, verdict in read_verdicts(user_dirs)}
+    in_order = sorted(verdicts.values(), key=lambda verdict: (verdict.priority, verdict.id))
+    return {verdict.id: verdict for verdict in in_order if verdict.enabled}
+
+
+def read_verdicts(user_dirs: tuple[Path, ...] = ()) -> Iterator[tuple[RuleFile, Verdict]]:
+    """Each file and its verdict. A file with the id of an earlier folder's verdict changes only the keys it gives."""
+    known: dict[str, RuleFile] = {}
     for file in rule_files("verdicts", user_dirs):
-        verdict = file.parse(Verdict)
-        if any(folder in file.path.parents for folder in user_dirs):
-            validate(file, verdict)
-        verdicts[verdict.id] = verdict
-    return dict(sorted(verdicts.items(), key=lambda item: (item[1].priority, item[0])))
+        if not isinstance(file.data, dict):
+            raise file.error((), "a file holds one verdict, as a mapping with `meaning` and `when`")
+        name = file.data.get("id", file.path.stem)
+        earlier = known.get(str(name))
+        if earlier and earlier.path != file.path and earlier.path.parent == file.path.parent:
+            raise file.error(("id",), f"{name} is also the id in {earlier.path.name}")
+        if not earlier and not file.data.keys() & {"meaning", "when"} and (hint := nearest(str(name), known)):
+            raise file.error(("id",), f"there is no verdict {name!r} to override{hint}")
+        whole = known[str(name)] = replace(file, data={"id": name, **(earlier.data if earlier else {}), **file.data})
+        verdict = whole.parse(Verdict)
+        if not file.built_in:
+            validate(whole, verdict)
+        yield whole, verdict
 
 
 def validate(file: RuleFile, verdict: Verdict) -> None:
-    """A misspelt fact fails here, and never evaluates to false."""
-    _validate_condition(file, ("when",), verdict.when)
+    """Fails at load on what would otherwise never match, or fail in the middle of a run."""
+    for where, fault in _faults(verdict):
+        if fault:
+            raise file.error(where, fault)
+
+
+def _faults(verdict: Verdict) -> Iterator[tuple[KeyPath, str | None]]:
+    yield ("when",), fault_in(verdict.when)
+    for name in set(facts_named(verdict.when)).intersection(_KNOWN_AFTER_MATCHING):
+        yield ("when",), f"{name} is known only once the verdict has matched, so its own condition cannot use it"
     for where, case in verdict.cases():
-        if case.when:
-            _validate_condition(file, (*where, "when"), case.when)
-        _validate_names(file, where, PLACEHOLDER.findall(getattr(case, "text", None) or ""))
+        if case.when is not None:
+            yield (*where, "when"), fault_in(case.when)
+        if isinstance(case, Sentence) and bool(case.text) == bool(case.first):
+            yield where, "give either `text` or `first`"
+        for name in _BRACED.findall(getattr(case, "text", None) or ""):
+            yield (*where, "text"), unknown_fact(name)
     for section in ("severity", "confidence"):
         if getattr(verdict, section)[-1].when:
-            raise file.error((section,), f"the last {section} must have no `when`, so that one always applies")
-
-
-def _validate_condition(file: RuleFile, where: KeyPath, sql: str) -> None:
-    if forbidden := _QUERY.search(_STRING.sub("", sql)) or re.search(r"\\'", sql):
-        raise file.error(where, f"a condition is one expression over facts, and cannot hold {forbidden[0]!r}")
-    try:
-        _validate_names(file, where, _condition(sql).meta.root_names())
-        result = fact_table([Facts()], list(SCHEMA)).select(_condition(sql))
-    except pl.exceptions.PolarsError as error:
-        raise file.error(where, f"not a valid condition: {str(error).splitlines()[0]}") from error
-    if result.dtypes != [pl.Boolean]:
-        raise file.error(where, "a condition must be true or false")
-
-
-def _validate_names(file: RuleFile, where: KeyPath, names: Iterable[str]) -> None:
-    for name in names:
-        if name not in SCHEMA:
-            raise file.error(where, f"unknown fact {name!r}{nearest(name, SCHEMA)}")
-
-
-@cache
-def _condition(sql: str) -> pl.Expr:
-    return pl.sql_expr(sql)
-
-
-def evaluate(conditions: Iterable[str], facts: Sequence[Facts]) -> dict[str, list[bool]]:
-    """For each condition, whether it holds of each subject. Null is false."""
-    compiled = {sql: _condition(sql) for sql in conditions}
-    table = fact_table(facts, [name for condition in compiled.values() for name in condition.meta.root_names()])
-    held = table.with_columns(condition.fill_null(False).alias(f" {sql}") for sql, condition in compiled.items())
-    return {sql: held[f" {sql}"].to_list() for sql in compiled}
+            yield (section,), f"the last {section} must have no `when`, so that one always applies"
 
 
 class Wording:
@@ -157,7 +176,7 @@ class Wording:
         return next((case.do for case in self._verdict.fix if self._applies(case, row)), None)
 
     def summary(self, row: int) -> str:
-        return self._text(self._verdict.summary, row)
+        return self._text(self._verdict.summary, row) or self._verdict.meaning
 
     def advice(self, row: int) -> str:
         return self._text(self._verdict.advice, row)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from killtrace.errors import InputError
 from killtrace.events import ROUTINE, SCHEMA, Kind
 from killtrace.model import Model
 from killtrace.rulefiles import KeyPath, RuleFile, nearest, rule_files
+from killtrace.timeouts import Release
 
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 # All that a pattern can capture. A field admits no spaces or quotes, so no prompt or error body fits in one.
@@ -50,13 +52,17 @@ PLACEHOLDERS = {
 }
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 SHOWABLE = frozenset(SCHEMA) - {"text", "job_name", "base_url", "thread"}
+SETTABLE = frozenset(name for name in SHOWABLE if SCHEMA[name] in (pl.String, pl.Boolean)) - {"kind", "channel", "rule"}
+_GROUP = re.compile(r"\(\?P?<(\w+)>")
+# Up to the first character that means something in a pattern, less one that a quantifier may leave out.
+_LITERAL_START = re.compile(r"[^\\.^$*+?()\[\]{}|]*(?![*?]|\{[0-9])")
 
 
 @cache
 def regex(pattern: str, *, capture: bool = True) -> str:
     """A rule's pattern with its placeholders spelt out."""
     group = "(?<{0}>{1})" if capture else "(?:{1})"
-    pattern = pattern if capture else re.sub(r"\(\?P?<\w+>", "(?:", pattern)
+    pattern = pattern if capture else _GROUP.sub("(?:", pattern)
     return PLACEHOLDER.sub(lambda found: group.format(found[1], PLACEHOLDERS[found[1]]), pattern)
 
 
@@ -83,6 +89,18 @@ class Message(Model):
     status: bool = False
     fields: tuple[str, ...] = ()
     set: dict[str, str | bool] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, keys: object) -> object:
+        """The marker is the words that the pattern begins with; evidence shows them, and the fields captured."""
+        if not isinstance(keys, dict) or ("marker" in keys and "shows" in keys):
+            return keys
+        pattern = str(keys.get("pattern", ""))
+        start = None if "|" in pattern else _LITERAL_START.match(pattern)
+        marker = keys.get("marker", start[0].strip() if start else "")
+        shown = (f"[ {name}={{{name}}}]" for name in PLACEHOLDER.findall(pattern) if name in SHOWABLE)
+        return {"shows": f"{marker}{''.join(shown)}", **keys} | ({"marker": marker} if len(str(marker)) >= 3 else {})
 
 
 class Cause(Model):
@@ -162,10 +180,10 @@ def any_of(literals: set[str]) -> str:
 @cache
 def load_catalogue(user_dirs: tuple[Path, ...] = ()) -> Catalogue:
     catalogue = Catalogue()
-    for file in rule_files("messages", user_dirs):
-        rules = file.parse(MessageFile)
-        own = any(folder in file.path.parents for folder in user_dirs)
-        catalogue.headers |= {header.id: header for header in rules.headers}
+    files = rule_files("messages", user_dirs)
+    for file in files:
+        rules, own = file.parse(MessageFile), not file.built_in
+        catalogue.headers = _merged(catalogue.headers, rules.headers, own)
         catalogue.prefixes = _merged(catalogue.prefixes, rules.prefixes, own)
         catalogue.messages = _merged(catalogue.messages, rules.messages, own)
         catalogue.causes = _merged(catalogue.causes, rules.causes, own)
@@ -174,7 +192,8 @@ def load_catalogue(user_dirs: tuple[Path, ...] = ()) -> Catalogue:
         catalogue.fields |= rules.fields
         catalogue.wordings += rules.wordings
         catalogue.unknown += [rules.unknown] if rules.unknown else []
-        if own:
+    for file in files:
+        if not file.built_in:
             validate(file, catalogue)
     return catalogue
 
@@ -190,32 +209,83 @@ def _merged(known: dict[str, Rule], rules: tuple[Rule, ...], users: bool) -> dic
 
 def validate(file: RuleFile, catalogue: Catalogue) -> None:
     """Fails at load on what would otherwise never match, or fail in the middle of a run."""
-    rules = file.parse(MessageFile)
-    for where, pattern in _patterns(rules):
-        _check_names(file, where, PLACEHOLDER.findall(pattern), set(PLACEHOLDERS), "placeholder")
-        try:
-            pl.Series([""]).str.extract_groups(f"(?<matched>{regex(pattern)})")
-        except pl.exceptions.PolarsError as error:
-            raise file.error(where, f"not a valid pattern: {str(error).strip().splitlines()[-1]}") from error
-    for index, message in enumerate(rules.messages):
-        where = ("messages", index)
-        _check_names(file, (*where, "fields"), list(message.fields), set(catalogue.fields), "field")
-        settable = {name for name in SHOWABLE if SCHEMA[name] in (pl.String, pl.Boolean)} - {"kind", "channel", "rule"}
-        _check_names(file, (*where, "set"), list(message.set), settable, "field")
-        _check_names(file, (*where, "shows"), PLACEHOLDER.findall(message.shows), set(SHOWABLE), "field")
-        if message.marker not in message.example:
-            raise file.error((*where, "marker"), "the marker is not in the example")
+    for where, fault in _faults(file.parse(MessageFile), catalogue):
+        if fault:
+            raise file.error(where, fault)
 
 
-def _patterns(rules: MessageFile) -> Iterator[tuple[KeyPath, str]]:
-    for section in ("headers", "prefixes", "messages", "causes", "wordings"):
+Faults = Iterator[tuple[KeyPath, str | None]]
+
+
+def _faults(rules: MessageFile, catalogue: Catalogue) -> Faults:
+    for section in ("headers", "prefixes", "messages", "causes"):
+        seen = set()
         for index, rule in enumerate(getattr(rules, section)):
-            yield (section, index, "pattern"), rule.pattern or ""
+            yield (section, index, "id"), f"{rule.id} is given twice" if rule.id in seen else None
+            yield (section, index, "pattern"), _fault_in_pattern(rule.pattern or "")
+            seen.add(rule.id)
     for name, pattern in rules.fields.items():
-        yield ("fields", name), pattern
+        yield ("fields", name), _fault_in_pattern(pattern)
+    for index, header in enumerate(rules.headers):
+        if header.id == "file" and (missing := {"stamp", "level", "session", "logger"} - captures(header.pattern)):
+            yield ("headers", index, "pattern"), f"the header of log files must capture {', '.join(sorted(missing))}"
+    for index, message in enumerate(rules.messages):
+        yield from _faults_in_message(("messages", index), message, catalogue)
+    yield from _faults_in_extras(rules, catalogue)
 
 
-def _check_names(file: RuleFile, where: KeyPath, names: list[str], known: set[str], noun: str) -> None:
-    for name in names:
-        if name not in known:
-            raise file.error(where, f"unknown {noun} {name!r}{nearest(name, known)}")
+def _faults_in_message(where: KeyPath, message: Message, catalogue: Catalogue) -> Faults:
+    yield (*where, "fields"), _unknown("field", message.fields, catalogue.fields)
+    yield (*where, "set"), _unknown("field", message.set, SETTABLE)
+    yield (*where, "shows"), _unknown("field", PLACEHOLDER.findall(message.shows), SHOWABLE)
+    for name, value in message.set.items():
+        if (is_flag := SCHEMA[name] == pl.Boolean) != isinstance(value, bool):
+            yield (*where, "set", name), f"{name} should be {'true or false' if is_flag else 'text'}"
+    if message.event in (Kind.KILL, Kind.SUPERVISOR) and "killer" not in message.set:
+        yield (*where, "event"), f"a {message.event} names its killer, such as `set: {{killer: stream-stale}}`"
+    if message.marker not in message.example:
+        yield (*where, "example"), f"the example lacks the marker, {message.marker!r}"
+    if not message.shows.isprintable():
+        yield (*where, "shows"), "shows should be one line of text"
+
+
+def _faults_in_extras(rules: MessageFile, catalogue: Catalogue) -> Faults:
+    yield ("loggers",), _fault_in_regex(rules.loggers or "")
+    if rules.unknown:
+        yield ("unknown", "loggers"), _fault_in_regex(rules.unknown.loggers)
+        yield ("unknown", "except"), _fault_in_regex(rules.unknown.except_)
+    for index, wrapper in enumerate(rules.wrappers):
+        if not all(re.fullmatch(r"[\w@.-]+", key) for _, key in wrapper if key is not None):
+            yield ("wrappers", index), "a key has only letters, digits and _ @ . -"
+    for index, wording in enumerate(rules.wordings):
+        yield ("wordings", index, "message"), _unknown("message", [wording.message], catalogue.messages)
+        yield ("wordings", index, "pattern"), _fault_in_pattern(wording.pattern)
+        try:
+            for release in filter(None, (wording.since, wording.until)):
+                Release.parse(release)
+        except InputError as error:
+            yield ("wordings", index), str(error)
+
+
+def captures(pattern: str) -> set[str]:
+    return {*PLACEHOLDER.findall(pattern), *_GROUP.findall(pattern)}
+
+
+def _fault_in_pattern(pattern: str) -> str | None:
+    return (
+        _unknown("placeholder", PLACEHOLDER.findall(pattern), PLACEHOLDERS)
+        or _unknown("group", _GROUP.findall(pattern), {*PLACEHOLDERS, "keep"})
+        or _fault_in_regex(regex(pattern))
+    )
+
+
+def _fault_in_regex(expression: str) -> str | None:
+    try:
+        pl.Series([""]).str.extract_groups(expression)
+    except pl.exceptions.PolarsError as error:
+        return f"not a valid pattern: {str(error).strip().splitlines()[-1].removeprefix('error: ')}"
+    return None
+
+
+def _unknown(noun: str, names: Iterable[str], known: Collection[str]) -> str | None:
+    return next((f"unknown {noun} {name!r}{nearest(name, known)}" for name in names if name not in known), None)
