@@ -7,6 +7,7 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from killtrace.api.analyze import analyze as analyze
+    from killtrace.api.check import check as check
     from killtrace.api.explain import explain as explain
     from killtrace.errors import InputError as InputError
     from killtrace.errors import KilltraceError as KilltraceError
@@ -17,6 +18,7 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `killtrace --help` imports neither polars nor pydantic.
 _PUBLIC = {
     "analyze": "killtrace.api.analyze",
+    "check": "killtrace.api.check",
     "explain": "killtrace.api.explain",
     "InputError": "killtrace.errors",
     "KilltraceError": "killtrace.errors",

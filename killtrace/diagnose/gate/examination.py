@@ -1,0 +1,79 @@
+"""One input to everything that the gate holds against it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from killtrace.diagnose.gate.judging import Charge, charges_of
+from killtrace.diagnose.gate.margins import Margins
+from killtrace.diagnose.gate.policy import Policy
+from killtrace.diagnose.replay import Candidate
+from killtrace.diagnose.study import Options, Study
+from killtrace.diagnose.verdicts import Verdict, load_verdicts
+from killtrace.ingest.reading import Input
+from killtrace.rulefiles import RuleFile
+from killtrace.timeouts import Release
+
+LEFT_OPEN = "left-open"
+
+
+def verdicts_for(policy: Policy, rules: tuple[Path, ...]) -> dict[str, Verdict]:
+    verdicts = dict(load_verdicts(rules))
+    if LEFT_OPEN in policy.fail_on:
+        verdicts.setdefault(LEFT_OPEN, RuleFile.read(Path(__file__).with_name("left-open.yaml")).parse(Verdict))
+    return verdicts
+
+
+class Examination:
+    def __init__(
+        self,
+        found: Input,
+        verdicts: Mapping[str, Verdict],
+        options: Options,
+        candidate: Candidate,
+        headroom: float | None,
+    ) -> None:
+        """`found` was read without `--hermes-version`, so that it still tells which release wrote it."""
+        # Even the user's own home is judged at its last line, or the result would depend on the hour.
+        found = replace(found, own=False)
+        self.study = Study(_as_written_by(found, candidate.release), verdicts, options)
+        self.charges: list[Charge] = list(charges_of(self.study))
+        self.notes: list[str] = []
+        if (candidate.given or headroom) and not self.study.answers.is_empty():
+            recorded = (
+                Study(found, verdicts, replace(options, hermes_version=None)) if candidate.release else self.study
+            )
+            self._replay(recorded, candidate, headroom)
+
+    def _replay(self, recorded: Study, candidate: Candidate, headroom: float | None) -> None:
+        """`--hermes-version` proposes a release only if the input rules it out; else it says which one this is."""
+        release, margins = candidate.release, None
+        if release and not _may_have_written(recorded, release):
+            margins = Margins(recorded, candidate)
+        elif candidate.config or candidate.overrides:
+            margins = Margins(self.study, candidate)
+        if margins:
+            self.charges += margins.would_be_killed(only_certain=False)
+        elif release and recorded.releases.named != release:
+            # A call that the release cannot have let through shows that it was a proposal after all.
+            self.charges += Margins(recorded, candidate).would_be_killed(only_certain=True)
+        if headroom:
+            margins = margins or Margins(self.study, Candidate())
+            self.charges += margins.low_headroom(headroom)
+        self.notes = margins.notes if margins else []
+
+
+def _as_written_by(found: Input, release: Release | None) -> Input:
+    if release is None:
+        return found
+    return replace(
+        found, home=replace(found.home, release=release, release_source="--hermes-version", release_exact=True)
+    )
+
+
+def _may_have_written(history: Study, release: Release) -> bool:
+    last = history.outline["order"][-1]
+    known = history.input.home.behaviour.nearest_known
+    return known(release) in map(known, history.releases.fitting(last))

@@ -1,0 +1,141 @@
+"""`killtrace check` for a terminal or a job's log. The other formats take their words from here."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from rich.console import Console
+from rich.text import Text
+
+from killtrace.clock import spoken
+from killtrace.diagnose.gate.results import BaselineUse, CheckedInput, CheckResult, Ruling
+from killtrace.diagnose.results import Finding
+from killtrace.report import problems as words
+from killtrace.report.page import Page, add_fix
+from killtrace.text import count
+
+_MOST_FAILURES, _MOST_LINES = 50, 8
+_FILE_WIDTH = 100
+# What a CI runner obeys in a job's log: `::error`, `##[error]`, `##vso[task]`.
+_RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#(?:vso)?\[)")
+
+
+@dataclass
+class Block:
+    """Failures of one verdict that one fix mends, in whichever inputs they are."""
+
+    label: str
+    example: Finding
+    rulings: list[Ruling] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} {words.route(self.example)}".rstrip()
+
+
+def blocks(inputs: Iterable[CheckedInput]) -> list[Block]:
+    """The worst first."""
+    merged: dict[object, Block] = {}
+    for one in inputs:
+        rulings = {id(ruling.finding): ruling for ruling in one.failures}
+        for problem in words.problems(ruling.finding for ruling in rulings.values()):
+            example = problem.example
+            key = (problem.label, words.route(example), example.advice, example.fix and example.fix.diff)
+            block = merged.setdefault(key, Block(problem.label, example))
+            block.rulings += [rulings[id(finding)] for finding in problem.findings]
+    return sorted(merged.values(), key=lambda block: (block.example.severity != "error", block.example.priority))
+
+
+def remedy(finding: Finding) -> list[str]:
+    """The advice, and under it the edit."""
+    fix = finding.fix
+    edit = [*fix.diff.splitlines(), " ".join([fix.summary, *fix.notes])] if fix else []
+    return [finding.advice, *edit] if finding.advice else edit
+
+
+def remarks(result: CheckResult) -> Iterator[tuple[str, str]]:
+    """All but the failures, each under a word."""
+    yield from (("let pass", line) for line in let_pass(result.inputs))
+    calls = [words.waiting(call) for one in result.inputs for call in one.in_flight]
+    yield from (("in flight", line) for line in _few(calls))
+    noted: dict[str, list[str]] = {}
+    for one in result.inputs:
+        for note in one.notes:
+            noted.setdefault(note, []).append(one.name)
+    notes = [note if len(result.inputs) == 1 else f"{_some(names)}: {note}" for note, names in noted.items()]
+    yield from (("note", line) for line in (*_few(notes), *result.notes))
+    if result.policy_file:
+        yield "policy", result.policy_file
+    if result.baseline:
+        yield "baseline", _baseline(result.baseline)
+
+
+def let_pass(inputs: Iterable[CheckedInput]) -> list[str]:
+    tally = Counter(
+        (ruling.status == "excepted", ruling.reason, ruling.finding.verdict)
+        for one in inputs
+        for ruling in one.rulings
+        if ruling.status != "fails"
+    )
+    by_reason: dict[str, list[str]] = {}
+    for (excepted, reason, verdict), number in tally.items():
+        by_reason.setdefault(f"by exception: {reason}" if excepted else str(reason), []).append(f"{number:,} {verdict}")
+    return [f"{', '.join(verdicts)} ({reason})" for reason, verdicts in by_reason.items()]
+
+
+def print_result(terminal: Console, result: CheckResult) -> None:
+    page = Page(terminal.width, name_width=5)
+    _add_failures(page, result, result.inputs)
+    for line in _few([f"{error.path}: {error.cause}" for error in result.errors], _MOST_FAILURES):
+        page.add(line, "red", head="not judged: ")
+    for word, text in remarks(result):
+        page.add(text, "cyan" if word == "in flight" else "dim", head=f"{word}: ", hang=2)
+    page.add(result.headline, "bold green" if result.passed else "bold red")
+    page.lines = [Text(harmless(line.plain), line.style) for line in page.lines]
+    page.print(terminal)
+
+
+def failures_as_text(result: CheckResult, one: CheckedInput) -> str:
+    page = Page(_FILE_WIDTH, name_width=5)
+    _add_failures(page, result, [one])
+    return "\n".join(line.plain for line in page.lines)
+
+
+def harmless(line: str) -> str:
+    """A line that a CI runner only prints. It compares loosely, so an invisible character would not do."""
+    return _RUNNER_COMMAND.sub(r"\g<0> ", line)
+
+
+def _add_failures(page: Page, result: CheckResult, inputs: Iterable[CheckedInput]) -> None:
+    for block in blocks(inputs):
+        page.add(block.title, "bold red" if block.example.severity == "error" else "bold yellow")
+        for ruling in block.rulings[:_MOST_FAILURES]:
+            finding = ruling.finding
+            job = finding.job and f"job {finding.job_name or finding.job}"
+            where = " · ".join(filter(None, (result.place_of(finding.evidence[0]), spoken(finding.time), job)))
+            page.add(f"{where} · {ruling.sentence}", head="  ", hang=4)
+        if more := len(block.rulings[_MOST_FAILURES:]):
+            page.add(f"and {more:,} more; --format json lists them all.", "dim", head="  ")
+        if block.example.advice:
+            page.row("fix", block.example.advice)
+        if block.example.fix:
+            add_fix(page, block.example.fix)
+        page.gap()
+
+
+def _baseline(use: BaselineUse) -> str:
+    entries = count(use.entries, "entry", "entries")
+    if use.updated:
+        return f"wrote {use.file}: {entries}, {use.added:,} added, {use.gone:,} removed"
+    return f"{use.file}, {entries}" + (f"; {use.gone:,} matched nothing" if use.gone else "")
+
+
+def _few(lines: Sequence[str], most: int = _MOST_LINES) -> list[str]:
+    return [*lines[:most], *([f"and {len(lines) - most:,} more"] if lines[most:] else [])]
+
+
+def _some(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1:,} more" if names[1:] else "")
