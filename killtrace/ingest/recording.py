@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,6 +21,7 @@ from killtrace.timeouts import SUPERVISORS, Release, Settings
 
 FORMAT_VERSION = 1
 SIGNATURE = re.compile(rb'^[\0 \t]*\{ ?"killtrace": ?([0-9]+), ?"event"', re.MULTILINE)
+_MISSED_BEATS = 3
 _KINDS = {
     "turn_start": Kind.TURN_START,
     "turn_end": Kind.TURN_END,
@@ -27,6 +29,7 @@ _KINDS = {
     "retry": Kind.REQUEST,
     "first_output": Kind.OUTPUT,
     "output": Kind.OUTPUT,
+    "waiting": Kind.NOISE,  # it says nothing new, but moves the clock
     "response": Kind.CALL_OK,
     "drop": Kind.DROP,
     "error": Kind.ERROR,
@@ -61,13 +64,20 @@ _FLAT_OBJECT = rf'^\{{ ?"killtrace": ?{FORMAT_VERSION}(?:, ?{_PAIR})+ ?\}}\s*$'
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The settings of one process, from this moment on."""
+    """The settings of one process, from this moment on. With no process, of the runs that were not recorded."""
 
     t: float
-    process: str
+    process: str | None
     settings: Settings
     release: Release | None
     run_budget_s: float | None
+
+
+class Lifeline(NamedTuple):
+    """A process with an open request keeps writing. One that has not by `lost_at` was killed, or is frozen."""
+
+    last_seen: float
+    lost_at: float
 
 
 @dataclass
@@ -77,6 +87,7 @@ class Recordings:
     counts: dict[int, int] = field(default_factory=dict)
     damaged: dict[int, int] = field(default_factory=dict)
     _settings: dict[str, Settings] = field(default_factory=dict)
+    _pulses: dict[str, float] = field(default_factory=dict)
 
     def add(self, source: int, blocks: Iterable[bytes]) -> None:
         for block in blocks:
@@ -94,12 +105,23 @@ class Recordings:
             self.damaged[source] = self.damaged.get(source, 0) + lines.height - int(flat.sum()) - taken
 
     def events(self, catalogue: Catalogue) -> pl.DataFrame:
-        events = as_events(pl.concat(self.frames), catalogue)
+        events = _without_refused(as_events(pl.concat(self.frames), catalogue))
         return (
             events.unique(["t", "thread", "session", "rule", "tool"], maintain_order=True)
             if len(self.counts) > 1
             else events
         )
+
+    def lifelines(self) -> dict[str, Lifeline]:
+        """By process."""
+        if not self._pulses:
+            return {}
+        latest = pl.concat(frame.group_by("thread").agg(pl.col("t").max()) for frame in self.frames)
+        return {
+            process: Lifeline(t, t + _MISSED_BEATS * self._pulses[process])
+            for process, t in latest.drop_nulls().sort("t").rows()
+            if process in self._pulses
+        }
 
     def _snapshot(self, text: str) -> bool:
         with suppress(ValueError, TypeError, KeyError, RecursionError, OverflowError):
@@ -114,8 +136,25 @@ class Recordings:
             budget = event.get("run_budget_s")
             t = float(event["t"]) + float(event.get("utc_offset_s") or 0)
             self.snapshots.append(Snapshot(t, str(event["pid"]), settings, release, float(budget) if budget else None))
+            if pulse := event.get("pulse_s"):
+                self._pulses[str(event["pid"])] = float(pulse)
             return True
         return False
+
+
+def _without_refused(events: pl.DataFrame) -> pl.DataFrame:
+    """A request that the breaker refused never went out, and a log can stamp its refusal before it."""
+    refusals = events.filter(pl.col("killer") == "breaker").select("source", "session", "line")
+    if refusals.is_empty():
+        return events
+    requests = events.select("source", "session", "line", "rule").with_row_index("row")
+    refused = refusals.sort("line").join_asof(
+        requests.filter(pl.col("rule") == "recording.request").sort("line"),
+        on="line",
+        by=["source", "session"],
+        check_sortedness=False,
+    )
+    return events.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(refused["row"].drop_nulls().implode()))
 
 
 def _columns(lines: pl.DataFrame, source: int) -> pl.DataFrame:

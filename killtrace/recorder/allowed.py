@@ -14,7 +14,7 @@ _PATH_SEGMENT = re.compile(r"api|v\d(beta)?|backend-api|codex|openai|anthropic")
 _PHRASE = re.compile(
     "|".join(
         (
-            r"unresponsive \(no response received\) for \d+ consecutive stale attempts",
+            r"Provider has been unresponsive \(no response received\) for \d+ consecutive stale attempts",
             r"Non-streaming API call timed out (after \d+s with no response|before request dispatch)"
             r" \(threshold: \d+s\)",
             r"Codex stream produced no (bytes|parsed stream event) within \d+s \(TTFB threshold: \d+s\)",

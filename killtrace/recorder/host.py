@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from . import allowed
+from . import allowed, pulse
 
 
 def home() -> Path:
@@ -22,4 +22,5 @@ def settings(agent: object) -> dict[str, Any]:
         "run_budget_s": allowed.number(getattr(agent, "run_budget_seconds", None)),
         "config": allowed.config(config.load_config_readonly(), config.DEFAULT_CONFIG),
         "env": allowed.variables(os.environ),
+        "pulse_s": pulse.GAPS_S[-1],
     }

@@ -20,16 +20,19 @@ SOURCES = {
     "tools.delegate_tool": ("warning",),
 }
 
+SUPERVISORS = {
+    "cron-inactivity": r"Job '%s' idle for %",
+    "gateway-inactivity": r"Agent idle for %",
+    "subagent-timeout": r"Subagent %d %s after %",
+    "turn-liveness": r"Turn liveness watchdog fired",
+}
 KILLERS = {
     "stream-stale": r"(Bedrock s|S)tream stale for %",
     "nonstream-stale": r"(%s|N)on-streaming API call stale for %",
     "first-event": r"Codex stream produced no [a-z ]+ within TTFB cutoff",
     "event-idle": r"Codex stream produced no SSE events for %",
     "first-progress": r"Codex stream produced lifecycle events but no",
-    "cron-inactivity": r"Job '%s' idle for %",
-    "gateway-inactivity": r"Agent idle for %",
-    "subagent-timeout": r"Subagent %d %s after %",
-    "turn-liveness": r"Turn liveness watchdog fired",
+    **SUPERVISORS,
 }
 _KINDS = {
     **KILLERS,

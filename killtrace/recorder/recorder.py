@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+import threading
 import time
 import weakref
 import zlib
@@ -13,6 +14,7 @@ from typing import Any
 
 from . import allowed, host, messages
 from .journal import Journal
+from .pulse import Pulse
 from .taps import agent_in, tap
 
 OUTPUT_INTERVAL_S = 5.0
@@ -21,7 +23,8 @@ MAX_TURNS = 512
 
 _CRON_SESSION = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _TOOL_NOTE = re.compile(
-    r"executing tool: (?P<one>\S+)$|executing \d+ tools concurrently: (?P<many>.+)|tool completed: (?P<done>\S+) "
+    r"executing tool: (?P<one>\S+)$|executing \d+ tools concurrently: (?P<many>.+)"
+    r"|tool completed: (?P<done>\S+) (?:\((?P<took>\d+\.\d+)s)?"
 )
 
 
@@ -41,6 +44,13 @@ class Turn:
     attempted_at: float | None = None
     output_at: float | None = None
     tools: list[str] = field(default_factory=list)
+    thread: int = 0
+    pulse: Pulse | None = None
+
+    def settle(self) -> None:
+        self.in_flight = False
+        if self.pulse:
+            self.pulse.stop()
 
 
 class Recorder:
@@ -70,6 +80,7 @@ class Recorder:
     def pre_api_request(self, **hook: Any) -> None:
         turn = self._open(hook)
         agent = self._agent_of(hook["turn_id"])
+        turn.settle()
         turn.in_flight, turn.streams, turn.output_at, turn.tools = True, 0, None, []
         turn.requested_at = turn.attempted_at = time.time()
         # The hook's estimate leaves out the tool definitions, which the watchdogs count.
@@ -84,10 +95,11 @@ class Recorder:
             "streaming": False if getattr(agent, "_disable_streaming", False) else None,
         }
         self._write("request", turn, fields, host.settings(agent))
+        turn.pulse = Pulse(turn.thread, lambda: self._on_beat(turn), lambda: self._on_left(turn))
 
     def post_api_request(self, **hook: Any) -> None:
         turn = self._open(hook)
-        turn.in_flight = False
+        turn.settle()
         fields = {
             "model": turn.model,
             "provider": turn.provider,
@@ -98,7 +110,7 @@ class Recorder:
 
     def api_request_error(self, **hook: Any) -> None:
         turn = self._open(hook)
-        turn.in_flight = False
+        turn.settle()
         retry, limit = allowed.integer(hook.get("retry_count")), allowed.integer(hook.get("max_retries"))
         retries_left = hook.get("retryable") is True and retry is not None and retry + 1 < (limit or 0)
         error = hook.get("error")
@@ -120,6 +132,16 @@ class Recorder:
             self._exited = True
             self._journal.write("exit", {})
 
+    # The pulse of an open request.
+
+    def _on_beat(self, turn: Turn) -> None:
+        if turn.in_flight and time.time() - (turn.output_at or 0) >= OUTPUT_INTERVAL_S:
+            self._write("waiting", turn, {})
+
+    def _on_left(self, turn: Turn) -> None:
+        turn.reason = "unreported"
+        self._end(turn, interrupted=False, failed=False)
+
     # Taps.
 
     def _on_log_call(self, caller: FrameType, call: tuple[Any, ...]) -> None:
@@ -138,6 +160,9 @@ class Recorder:
         if kind in messages.KILLERS:
             if kill := messages.kill(kind, template, args):
                 self._write("kill", turn, {**kill, "model": turn.model, "job": turn.job})
+                if kind in messages.SUPERVISORS and turn.pulse:
+                    # The run is over, though its request may stay open for as long as the process lives.
+                    turn.pulse.stop()
         elif kind == "turn-end":
             turn.reason = allowed.reason(labelled.get("reason"))
         elif kind == "gave-up":
@@ -169,17 +194,19 @@ class Recorder:
             if turn.in_flight and (turn.output_at is None or now - turn.output_at >= OUTPUT_INTERVAL_S):
                 event, turn.output_at = "output" if turn.output_at else "first_output", now
                 self._write(event, turn, {})
+        elif note.startswith("starting API call"):
+            turn.thread = threading.get_ident()
         elif tools := _TOOL_NOTE.match(note):
             self._on_tools(turn, **tools.groupdict())
 
-    def _on_tools(self, turn: Turn, one: str | None, many: str | None, done: str | None) -> None:
+    def _on_tools(self, turn: Turn, one: str | None, many: str | None, done: str | None, took: str | None) -> None:
         # Some releases announce a batch and then each tool in it.
         for tool in many.split(", ") if many else [one] if one and one not in turn.tools else []:
             turn.tools.append(tool)
             self._write("tool_start", turn, {"tool": allowed.word(tool)})
         if done in turn.tools:
             turn.tools.remove(done)
-            self._write("tool_end", turn, {"tool": allowed.word(done)})
+            self._write("tool_end", turn, {"tool": allowed.word(done), "elapsed_s": float(took) if took else None})
 
     def _on_stream_attempt(self, caller: FrameType, call: tuple[Any, ...]) -> None:
         turn = self._turn_of(agent_in(caller))
@@ -198,7 +225,8 @@ class Recorder:
             self._turns[turn_id] = Turn(digest, session, cron[1] if cron else None, allowed.word(hook.get("platform")))
             ended_first = sorted(self._turns.copy().items(), key=lambda item: not item[1].ended)
             for old, _ in ended_first[:-MAX_TURNS]:
-                self._turns.pop(old, None)
+                if forgotten := self._turns.pop(old, None):
+                    forgotten.settle()
         turn = self._turns[turn_id]
         turn.session = session
         turn.model = allowed.name(hook.get("model"))
@@ -224,7 +252,8 @@ class Recorder:
     def _end(self, turn: Turn, *, interrupted: bool, failed: bool) -> None:
         if turn.ended:
             return
-        turn.ended, turn.in_flight = True, False
+        turn.ended = True
+        turn.settle()
         if interrupted:
             self._write("interrupt", turn, {})
         outcome = {"reason": turn.reason, "interrupted": interrupted, "failed": failed}

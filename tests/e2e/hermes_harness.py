@@ -18,6 +18,7 @@ import venv
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
+from itertools import takewhile
 from pathlib import Path
 
 import dotenv
@@ -40,20 +41,23 @@ class Scenario:
     script: list
     stale_s: float | None = None
     env: dict = field(default_factory=dict)
-    # For a run that would never end: how long to let its unanswered request hang.
-    abandon_after_s: float | None = None
+    # For a run that would never end: it is killed once the recording holds this event twice.
+    abandon_at: str | None = None
     prompt: str = PROMPT
 
 
+# A slow answer comes midway between one kill and the next, so a busy machine can be 3 s late either way.
+STALE_S, SLOW_S = 6, 9
 SCENARIOS = {
     "healthy": Scenario("chat", [[0.2], [0.2]], stale_s=30),
-    "stale-retry": Scenario("chat", [[5, 2]], stale_s=3),
-    "breaker": Scenario("chat", [[4.5]], stale_s=3, env={"HERMES_STREAM_STALE_GIVEUP": "3"}),
-    "cron-hang": Scenario("cron", [[0.2], [None, 0.2]], env={"HERMES_CRON_TIMEOUT": "12"}),
+    "stale-retry": Scenario("chat", [[SLOW_S, 0.2]], stale_s=STALE_S),
+    "breaker": Scenario("chat", [[SLOW_S]], stale_s=STALE_S, env={"HERMES_STREAM_STALE_GIVEUP": "3"}),
+    "cron-hang": Scenario("cron", [[0.2], [None, 0.2]], env={"HERMES_CRON_TIMEOUT": "16"}),
+    "cron-killed": Scenario("cron", [[0.2], [None]], stale_s=STALE_S, abandon_at="waiting"),
     "oneshot-healthy": Scenario("oneshot", [[0.2], [0.2]], stale_s=30),
-    "oneshot-stale-retry": Scenario("oneshot", [[5, 2]], stale_s=3),
-    "oneshot-breaker": Scenario("oneshot", [[4.5]], stale_s=3, env={"HERMES_STREAM_STALE_GIVEUP": "3"}),
-    "oneshot-hang": Scenario("oneshot", [[0.2], [None, 0.2]], stale_s=3, abandon_after_s=8),
+    "oneshot-stale-retry": Scenario("oneshot", [[SLOW_S, 0.2]], stale_s=STALE_S),
+    "oneshot-breaker": Scenario("oneshot", [[SLOW_S]], stale_s=STALE_S, env={"HERMES_STREAM_STALE_GIVEUP": "3"}),
+    "oneshot-hang": Scenario("oneshot", [[0.2], [None, 0.2]], stale_s=STALE_S, abandon_at="kill"),
 }
 
 
@@ -82,7 +86,8 @@ def merged(settings, change):
 
 
 def json_lines(*files):
-    return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    """Only whole lines: a file may be read while it is written."""
+    return [json.loads(line) for file in files for line in file.read_text().split("\n")[:-1]]
 
 
 class Sandbox:
@@ -120,7 +125,7 @@ class Sandbox:
         variables = merged(dotenv.dotenv_values(env_file), env)
         env_file.write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
 
-    def run(self, *, abandon=True, limit_s=90):
+    def run(self, *, abandon=True, limit_s=180):
         """Run one turn. Returns the moment at which it was over, on the log's clock."""
         prompt = self.scenario.prompt
         if self.scenario.surface == "cron":
@@ -139,12 +144,11 @@ class Sandbox:
         return json_lines(self.journal)
 
     def _is_stuck(self):
-        if self.scenario.surface == "cron":
-            # The job has failed, but the process waits for the request that it could not abort.
-            return any("(FAILED)" in report.read_text() for report in self.home.glob("cron/output/*/*.md"))
-        patience = self.scenario.abandon_after_s
-        last = self.requests()[-1:]
-        return bool(patience and last and last[0]["silence_s"] is None and time.time() > last[0]["t"] + patience)
+        if self.scenario.abandon_at:
+            since_request = takewhile(lambda event: event["event"] != "request", reversed(self.events()))
+            return sum(event["event"] == self.scenario.abandon_at for event in since_request) >= 2
+        # The job has failed, but the process waits for the request that it could not abort.
+        return any("(FAILED)" in report.read_text() for report in self.home.glob("cron/output/*/*.md"))
 
     def _hermes(self, arguments, limit_s, should_stop=lambda: False):
         self.journal.write_text("")

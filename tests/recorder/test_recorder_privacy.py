@@ -100,7 +100,7 @@ def test_urls(given, written):
 @pytest.mark.parametrize(
     "wording",
     [
-        "unresponsive (no response received) for 6 consecutive stale attempts",
+        "Provider has been unresponsive (no response received) for 6 consecutive stale attempts",
         "Non-streaming API call timed out after 90s with no response (threshold: 90s)",
         "Codex stream produced no parsed stream event within 2s (TTFB threshold: 2s)",
         "Codex stream produced no SSE events for 12s after the first parsed event (threshold: 12s)",
