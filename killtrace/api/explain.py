@@ -13,9 +13,11 @@ from pydantic import Field
 
 from killtrace.errors import InputError, NothingRecognised, cause_of
 from killtrace.home import Home, is_home, open_home, own_home, profiles, read_settings
-from killtrace.home.config import is_hermes_config
+from killtrace.home.config import hermes_can_decode, is_hermes_config
+from killtrace.home.locate import active_profile, root_of
 from killtrace.model import Model
 from killtrace.timeouts import SUPERVISORS, ConfigWarning, Release, Request, Resolver, Route, lint
+from killtrace.timeouts.linting import out_of_reach
 from killtrace.timeouts.overview import Change, LayerOverview, RouteOverview, differences, overview
 from killtrace.timeouts.request import API_MODES, EFFORTS
 
@@ -50,6 +52,7 @@ class Explanation(Model):
 def explain(
     home: str | os.PathLike[str] | None = None,
     *,
+    profile: str | None = None,
     hermes_version: str | None = None,
     provider: str | None = None,
     model: str | None = None,
@@ -74,7 +77,12 @@ def explain(
     """
     asked = Request(provider, model, base_url, api_mode, platform, context_tokens, effort, run_budget, elapsed)
     _check(asked)
-    opened = _open(home, hermes_version, tuple(map(Path, rules)), needs_home=not (provider or model))
+    opened = _open(
+        _profile(home, profile) if profile else home,
+        hermes_version,
+        tuple(map(Path, rules)),
+        needs_home=not (provider or model),
+    )
     behaviour, overrides = opened.behaviour, tuple(overrides)
     before = Resolver(opened.settings, opened.release or behaviour.releases[-1], behaviour)
     after = before
@@ -86,7 +94,11 @@ def explain(
         home=str(opened.path),
         hermes_version=str(after.release),
         hermes_version_source="--compare" if compare else opened.release_source,
-        notes=list(_notes(opened, before, after, asked)),
+        notes=[
+            *_release_notes(opened, before, after),
+            *_file_notes(opened, after),
+            *_route_notes(opened, after, asked),
+        ],
         problems=[Problem(file=file, cause=cause) for file, cause in opened.problems],
         layers=routes[0].layers,
         routes=routes,
@@ -101,6 +113,14 @@ def _check(asked: Request) -> None:
             raise InputError(f"{value!r} is no {name}; choose from {', '.join(known)}")
     if not all(0 <= (number or 0) < math.inf for number in (asked.context_tokens, asked.run_budget_s, asked.elapsed_s)):
         raise InputError("a context size, run budget or elapsed time is a finite number, zero or more")
+
+
+def _profile(home: str | os.PathLike[str] | None, name: str) -> Path:
+    root = root_of(own_home() if home is None else Path(home))
+    known = {"default": root, **{path.name: path for path in profiles(root)}}
+    if name not in known:
+        raise InputError(f"{root} has no profile {name!r}; choose from {', '.join(known)}")
+    return known[name]
 
 
 def _open(
@@ -119,7 +139,10 @@ def _open(
     loose_config = not is_folder and path.name not in ("config.yaml", ".env")
     folder = path.parent if not is_folder or (path.name == "logs" and not is_home(path)) else path
     home = open_home(
-        folder, own=os.path.realpath(folder) == os.path.realpath(own), hermes_version=hermes_version, rules=rules
+        folder,
+        own=root_of(Path(os.path.realpath(folder))) == root_of(Path(os.path.realpath(own))),
+        hermes_version=hermes_version,
+        rules=rules,
     )
     if loose_config:
         config = read_settings(path, None).config
@@ -152,7 +175,13 @@ def _routes(home: Home, resolver: Resolver, asked: Request) -> list[Route]:
         provider = resolver.complete(asked).provider or (None if asked.base_url else routes.main.request.provider)
         return [Route("this call", replace(asked, provider=provider))]
     shared = {name: getattr(asked, name) for name in ("context_tokens", "effort", "run_budget_s", "elapsed_s")}
-    configured = (routes.main, *routes.fallbacks, routes.subagent, *home.job_routes(resolver).values())
+    configured = (
+        routes.main,
+        *routes.fallbacks,
+        routes.subagent,
+        *routes.subagent_fallbacks,
+        *home.job_routes(resolver).values(),
+    )
     return [replace(route, request=replace(route.request, **shared)) for route in configured]
 
 
@@ -161,13 +190,15 @@ def _distinct(routes: Iterable[RouteOverview]) -> list[RouteOverview]:
     kept: dict[str, RouteOverview] = {}
     for route in routes:
         limits = [(name, route.layers[name].seconds) for name in route.armed]
-        signature = repr((route.provider, route.model, route.endpoint, limits, route.by_context))
+        signature = repr(
+            (route.provider, route.model, route.endpoint, limits, route.by_context, route.worst_case.ending)
+        )
         first = kept.get(signature)
         kept[signature] = first.model_copy(update={"labels": [*first.labels, *route.labels]}) if first else route
     return list(kept.values())
 
 
-def _notes(home: Home, before: Resolver, after: Resolver, asked: Request) -> Iterator[str]:
+def _release_notes(home: Home, before: Resolver, after: Resolver) -> Iterator[str]:
     if home.release is None:
         yield f"The release is unknown, so {before.release} is assumed. Pass --hermes-version if yours differs."
     elif not home.release_exact:
@@ -177,19 +208,33 @@ def _notes(home: Home, before: Resolver, after: Resolver, asked: Request) -> Ite
             yield f"{note}."
     if after.release in home.behaviour.installed_floors:
         yield "The reasoning floors are those in the installed Hermes's source."
+
+
+def _file_notes(home: Home, after: Resolver) -> Iterator[str]:
     last_good = home.settings.last_good
     if last_good in after.reader.configs and last_good:
         yield f"Hermes cannot use config.yaml, so this explains its last good copy, {last_good.file}."
     elif not home.settings.known:
         yield "No config.yaml was read, so these are the defaults."
+    elif home.own and not hermes_can_decode(home.path / "config.yaml"):
+        yield "Hermes cannot read config.yaml, so none of it is in force until you save it as UTF-8."
+    if root_of(home.path) != home.path:
+        yield "A profile inherits nothing from the main home's config.yaml and .env."
+    elif active := active_profile(home.path):
+        yield f"Hermes runs the profile {active.name} by default; see its settings with --profile {active.name}."
+    elif others := [profile.name for profile in profiles(home.path)]:
+        yield f"Each profile has its own settings; see them with --profile: {', '.join(others)}."
+
+
+def _route_notes(home: Home, after: Resolver, asked: Request) -> Iterator[str]:
     main = after.routes.main
     if main.guessed and not asked.provider:
         guess = f"{main.request.provider} is assumed" if main.request.provider else "no key under providers is applied"
         yield f"Hermes picks the provider from its credentials, so {guess}. Pass the --provider that it logs."
     if asked.provider and (runtime := after.routes.runtime_provider(asked.provider)) != asked.provider:
         yield f"--provider takes a runtime name. As the main provider, {asked.provider} runs as {runtime}."
-    if others := [profile.name for profile in profiles(home.path)]:
-        yield f"Each profile has its own settings, under profiles/: {', '.join(others)}."
+    if not _names_one_call(asked):
+        yield from out_of_reach(after, home.job_routes(after).values())
 
 
 def _what_if(home: Home, before: Resolver, after: Resolver, asked: Request, warnings: list[ConfigWarning]) -> WhatIf:

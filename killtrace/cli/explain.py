@@ -15,6 +15,7 @@ from killtrace.cli import GATE_FAILED, options
 
 @click.command("explain")
 @click.argument("home", required=False, type=click.Path(path_type=Path))
+@click.option("--profile", metavar="NAME", help="A profile of that home, as `hermes --profile` takes it.")
 @options.hermes_version
 @click.option("--provider", metavar="ID", help="The provider's runtime id, as Hermes logs it after provider=.")
 @click.option("--model", metavar="NAME", help="The model's runtime name, as Hermes logs it after model=.")

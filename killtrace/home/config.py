@@ -78,10 +78,16 @@ def _read_folder(
             settings = replace(settings, config=parse_config(text or "", f"{prefix}config.yaml"), known=True)
     with noting(problems, f"{prefix}.env"):
         settings = replace(settings, env=parse_env(read_text(folder / ".env") or "", f"{prefix}.env", shell))
-    problems += [
-        (f"{prefix}.env", f"line {line} is not NAME=VALUE, so Hermes skips it") for line in settings.env.bad_lines[:3]
-    ]
     return settings
+
+
+def hermes_can_decode(config_path: Path) -> bool:
+    """killtrace reads UTF-16 and replaces bad bytes; Hermes reads a config only as UTF-8."""
+    try:
+        config_path.read_text(encoding="utf-8")
+    except (OSError, UnicodeError) as error:
+        return isinstance(error, OSError)
+    return True
 
 
 def _last_good(home: Path) -> Document | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import marshal
 import os
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -49,6 +48,8 @@ def _read(path: Path, sql: str) -> list[dict[str, Any]]:
 
 
 def _read_with_log(path: Path, sql: str) -> list[dict[str, Any]]:
+    import subprocess  # slow to import, and seldom needed
+
     # A child process, because only one that exits can drop its connection without SQLite tidying the log away.
     command = [sys.executable, "-I", "-S", wal_reader.__file__, f"{path.as_uri()}?mode=ro&vfs={_LOCKLESS_VFS}", sql]
     try:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from killtrace.errors import InputError
 from killtrace.home.files import Problems, noting, read_json, read_text
@@ -37,10 +37,8 @@ def find_installation(home: Path, *, own: bool) -> Installation | None:
     root = root_of(home)
     checkouts = [root / "hermes-agent", *(_SYSTEM_CHECKOUTS if own else ())]
     for checkout in checkouts:
-        folders = [
-            checkout,
-            *(f for base in (checkout, root) for pattern in _SITE_PACKAGES for f in base.glob(pattern)),
-        ]
+        bases = [checkout, root] if os.path.lexists(checkout) else [root]
+        folders = [*bases[:-1], *(f for base in bases for pattern in _SITE_PACKAGES for f in base.glob(pattern))]
         if release := next((release for folder in folders for release in _releases_in(folder)), None):
             with_source = (folder for folder in folders if os.path.lexists(folder / "hermes_cli"))
             return Installation(next(with_source, checkout), release)
@@ -61,8 +59,10 @@ def detect_release(
             _first_with(behaviour, "config_version", settings.config.values.get("_config_version")),
             "_config_version in config.yaml",
         ),
-        (_first_with(behaviour, "schema_version", _schema_version(home, problems)), "the schema of state.db"),
     ]
+    if not any(release and release >= behaviour.releases[-1] for release, _ in bounds):
+        version = _schema_version(home, problems)
+        bounds.append((_first_with(behaviour, "schema_version", version), "the schema of state.db"))
     found = [Evidence(release, source, False) for release, source in bounds if release]
     return max(found, key=lambda evidence: evidence.release, default=None)
 
@@ -78,21 +78,20 @@ def installed_floors(installation: Installation, problems: Problems) -> dict[str
 def _parse_floors(source: str) -> dict[str, float]:
     with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError):
         for node in ast.parse(source).body:
-            target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
-            if (
-                isinstance(node, ast.Assign | ast.AnnAssign)
-                and node.value
-                and getattr(target, "id", "") == _FLOORS_NAME
-            ):
-                table = ast.literal_eval(node.value)
-                # Earlier releases list (name, seconds) pairs; later ones map seconds to names.
-                pairs = (
-                    [(name, s) for s, names in table.items() for name in names] if isinstance(table, dict) else table
-                )
-                floors = {name: float(seconds) for name, seconds in pairs}
-                if all(isinstance(name, str) and 0 < seconds < math.inf for name, seconds in floors.items()):
-                    return floors
+            match node:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                    if name == _FLOORS_NAME:
+                        return _floors_in(ast.literal_eval(value))
     raise InputError("its floor table is in a form that killtrace does not know, so the built-in one is used")
+
+
+def _floors_in(table: Any) -> dict[str, float]:
+    # Earlier releases list (name, seconds) pairs; later ones map seconds to names.
+    pairs = [(name, s) for s, names in table.items() for name in names] if isinstance(table, dict) else table
+    floors = {name: float(seconds) for name, seconds in pairs}
+    if not all(isinstance(name, str) and name[1:] and 0 < seconds < math.inf for name, seconds in floors.items()):
+        raise ValueError("not names and seconds")
+    return floors
 
 
 def _releases_in(folder: Path) -> Iterator[Release]:
@@ -121,7 +120,7 @@ def _release(text: object) -> Release | None:
 
 def _schema_version(home: Path, problems: Problems) -> object:
     if os.path.lexists(path := home / "state.db"):
-        from killtrace.home import database  # sqlite3 and subprocess are slow to import, and seldom needed
+        from killtrace.home import database  # sqlite3 is slow to import, and seldom needed
 
         with noting(problems, "state.db"):
             if "version" in database.columns(path, "schema_version"):
@@ -131,6 +130,8 @@ def _schema_version(home: Path, problems: Problems) -> object:
 
 def _first_with(behaviour: Behaviour, name: str, version: object) -> Release | None:
     """The earliest release that writes this version, or the highest known one below it."""
+    if not isinstance(version, int):
+        return None
     versions = {release: getattr(behaviour.rules(release), name) for release in behaviour.releases}
-    reached = [value for value in versions.values() if isinstance(version, int) and value <= version]
-    return next((release for release, value in versions.items() if reached and value == max(reached)), None)
+    reached = max((value for value in versions.values() if value <= version), default=None)
+    return next((release for release, value in versions.items() if value == reached), None)

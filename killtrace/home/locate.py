@@ -33,11 +33,14 @@ def own_home() -> Path:
         windows = [Path(os.environ.get("LOCALAPPDATA", "")) / "hermes"] if sys.platform == "win32" else []
         defaults = [*windows, Path.home() / ".hermes", _DOCKER_HOME]
         root = next(filter(is_home, defaults), defaults[0])
-    if root_of(root) == root:
-        with suppress(InputError):
-            active = (read_text(root / "active_profile") or "").strip()
-            return next((profile for profile in profiles(root) if profile.name == active), root)
-    return root
+    return active_profile(root) or root
+
+
+def active_profile(root: Path) -> Path | None:
+    with suppress(InputError):
+        if active := (read_text(root / "active_profile") or "").strip():
+            return next((profile for profile in profiles(root) if profile.name == active), None)
+    return None
 
 
 def is_home(path: Path) -> bool:

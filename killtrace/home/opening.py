@@ -25,17 +25,18 @@ class Home:
     release_exact: bool  # False for a lower bound
     problems: Problems
     jobs: Mapping[str, Job]
+    own: bool = False
 
     @cached_property
     def secrets(self) -> frozenset[str]:
         return secrets_of(self.settings)
 
     def job_routes(self, resolver: Resolver) -> dict[str, Route]:
-        """By id, the route of each job that calls a model."""
+        """By id, the route of each enabled job that calls a model."""
         return {
             job.id: resolver.routes.cron(f"cron job {job.label}", job.provider, job.model, job.base_url)
             for job in self.jobs.values()
-            if job.calls_model
+            if job.calls_model and job.enabled
         }
 
 
@@ -59,4 +60,4 @@ def open_home(path: Path, *, own: bool, hermes_version: str | None = None, rules
     with noting(problems, JOBS_FILE):
         jobs = read_jobs(path)
     release, source, exact = evidence or (None, "nothing in the home names it", False)
-    return Home(path, settings, behaviour, release, source, exact, problems, jobs)
+    return Home(path, settings, behaviour, release, source, exact, problems, jobs, own)

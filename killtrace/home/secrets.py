@@ -23,13 +23,15 @@ def secrets_of(settings: Settings) -> frozenset[str]:
         config = [leaf for document in (part.config, part.last_good) if document for leaf in leaves(document.values)]
         public |= {str(value) for path, value in config if path[0] == "model" and path[-1] in ("model", "default")}
         for path, value in (*config, *leaves(part.env.values)):
+            if not (value and isinstance(value, str)):
+                continue
             name, text = dotted(path), str(value).strip()
             if name in behaviour.data.settings and harmless(text) is not None:
                 continue
             secrets |= {
                 found for match in _IN_URL.findall(text) for found in match if len(found) >= _SHORTEST_UNDER_SECRET_NAME
             }
-            if isinstance(value, str) and _SECRET_NAME.search(dotted(path[-2:])):
+            if _SECRET_NAME.search(dotted(path[-2:])):
                 secrets |= {text} if len(text) >= _SHORTEST_UNDER_SECRET_NAME and harmless(text) is None else set()
             if name in part.env.values and len(text) >= _SHORTEST:
                 secrets.add(text)

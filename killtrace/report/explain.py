@@ -38,6 +38,9 @@ def print_explanation(terminal: Console, explanation: Explanation) -> None:
         page.add(note, "dim", head="note: ")
     if what_if:
         _what_if(page, what_if)
+        # While one of these stands, the new values may never be reached.
+        fatal = [w for w in explanation.config_warnings if w.kind == "fatal" and w not in what_if.new_warnings]
+        add_warnings(page, fatal, "warning")
     else:
         for route in explanation.routes:
             _route(page, route, first=route is explanation.routes[0])
@@ -70,13 +73,22 @@ def _route(page: Page, route: RouteOverview, *, first: bool) -> None:
     rest = [name for name in route.layers if name not in route.armed]
     # A layer that is not armed still gets its ladder if the user set it.
     configured = [name for name in rest if _has_own_setting(route, name)] if first else []
-    for name in (*route.armed, *configured):
-        layer = route.layers[name]
-        style = "green" if name == route.winner else "" if name in route.armed else "dim"
-        page.row(name, " → ".join(layer.steps), style, value=amount(name, layer.seconds))
+    for name in route.armed:
+        _ladder(page, route, name, "green" if name == route.winner else "")
     _by_context(page, route)
-    _others(page, route, [name for name in rest if name not in configured], first=first)
+    page.gap()
     page.row("if it stays silent", _worst_case(route))
+    _others(page, route, [name for name in rest if name not in configured], first=first)
+    if configured:
+        page.gap()
+        page.add("also set, but no timer on this call:", "dim", head="  ")
+    for name in configured:
+        _ladder(page, route, name, "dim")
+
+
+def _ladder(page: Page, route: RouteOverview, name: str, style: str) -> None:
+    layer = route.layers[name]
+    page.row(name, " → ".join(layer.steps), style, value=amount(name, layer.seconds))
 
 
 def _labels(labels: list[str]) -> str:
@@ -121,7 +133,6 @@ def _others(page: Page, route: RouteOverview, names: list[str], *, first: bool) 
         layers = ((name, route.layers[name].seconds) for name in chosen if name in names)
         return ", ".join(f"{name} {amount(name, value)}" for name, value in layers if value is not None)
 
-    page.gap()
     if route.streams and (text := listed(("nonstream-stale", "request-timeout"))):
         page.row("if not streamed", text)
     if first and (text := listed(("breaker", *SUPERVISORS))):
@@ -133,7 +144,8 @@ def _worst_case(route: RouteOverview) -> str:
     if not worst.total_s:
         return worst.ending
     retry = f"first retry after {duration(worst.first_retry_s)}; " if worst.first_retry_s and worst.attempts > 1 else ""
-    return f"{retry}after {count(worst.attempts, 'attempt')} and about {duration(worst.total_s)}, {worst.ending}"
+    total = duration(round(worst.total_s, -1) or worst.total_s)
+    return f"{retry}after {count(worst.attempts, 'attempt')} and about {total}, {worst.ending}"
 
 
 def _what_if(page: Page, what_if: WhatIf) -> None:
@@ -158,6 +170,8 @@ def _moves(changes: list[Change]) -> Iterator[tuple[str, str]]:
         sizes += [f"up to {_thousands(change.below_tokens)}"] if change.below_tokens else []
         where = f", {' and '.join(sizes)} tokens" if sizes else ""
         yield f"{amount(change.layer, change.before_s)} → {amount(change.layer, change.after_s)}{where}", ""
+    if changes[0].only_if_not_streamed:
+        yield "only if the call is not streamed", "dim"
     yield f"why: {' → '.join(changes[0].steps)}", "dim"
 
 

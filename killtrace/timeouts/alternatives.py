@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from killtrace.text import seconds
 from killtrace.timeouts.behaviour import Behaviour, Release
-from killtrace.timeouts.ladder import Step
-from killtrace.timeouts.levers import NAMED_LEVERS, as_patches, changes
+from killtrace.timeouts.levers import NAMED_LEVERS, changes
 from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, LAYERS, RESPONSES, Request
 from killtrace.timeouts.resolver import Resolver
 from killtrace.timeouts.settings import VARIABLE, Settings, dotted
@@ -27,13 +26,14 @@ def releases_fitting(
     settings: Settings, behaviour: Behaviour, kills: Iterable[tuple[Request, str, float]]
 ) -> list[Release]:
     """The known releases that give every logged threshold. A context size that is unknown may be any."""
-    distinct = {kill for kill in kills if kill[1] in LAYERS}
+    distinct = dict.fromkeys(kill for kill in kills if kill[1] in LAYERS)
     resolvers = (Resolver(settings, release, behaviour) for release in behaviour.releases)
     return [
         resolver.release
         for resolver in resolvers
         if all(
-            any(matches(resolver, sized, killer, logged_s) for sized in (request, *_sizes(resolver, request)))
+            matches(resolver, request, killer, logged_s)
+            or any(matches(resolver, sized, killer, logged_s) for sized in _sizes(resolver, request))
             for request, killer, logged_s in distinct
         )
     ]
@@ -65,10 +65,10 @@ def _causes(resolver: Resolver, request: Request, killer: str, logged_s: float) 
     def fits(other: Resolver, variant: Request = request) -> bool:
         return matches(other, variant, killer, logged_s)
 
-    yield from (cause for cause, variant in _unknown_inputs(resolver, request) if fits(resolver, variant))
-    layer, settings = resolver.layer(request, killer), resolver.settings
-    if layer.setting and fits(resolver.under(settings.merged(*as_patches({layer.setting.path: None})))):
-        where = Step(layer.setting.key, None, layer.setting.file, layer.setting.line)
+    yield from (cause for cause, variant in _unknown_inputs(resolver, request, killer) if fits(resolver, variant))
+    layer = resolver.layer(request, killer)
+    if layer.setting and fits(resolver.changed({layer.setting.path: None})):
+        where = f"{layer.setting.key} ({layer.setting.place})"
         yield f"{where} was set after this call, or had not reached the running Hermes"
     if releases := [release for release in resolver.behaviour.releases if fits(resolver.under(release=release))]:
         yield f"Hermes was {describe_releases(releases, resolver.behaviour)} at the time"
@@ -84,19 +84,17 @@ def _causes(resolver: Resolver, request: Request, killer: str, logged_s: float) 
         yield from by_budget
 
 
-def _unknown_inputs(resolver: Resolver, request: Request) -> Iterator[tuple[str, Request]]:
+def _unknown_inputs(resolver: Resolver, request: Request, killer: str) -> Iterator[tuple[str, Request]]:
     """What the log does not say about the call."""
-    known = resolver.resolve(request)
-    own = known.layers
+    known, limit = resolver.complete(request), resolver.layer(request, killer).seconds
     for sized in _sizes(resolver, request):
-        if resolver.resolve(sized).layers != own:
-            own = resolver.resolve(sized).layers
+        if limit != (limit := resolver.layer(sized, killer).seconds):
             yield f"the context held {sized.context_tokens:,} tokens or more", sized
     if request.effort is None:
         yield "the session ran at high reasoning effort", replace(request, effort="high")
-    if known.request.base_url is None:
+    if known.base_url is None:
         yield "the endpoint is local", replace(request, base_url="http://localhost")
-    if known.request.provider is None:
+    if known.provider is None:
         yield "the call went to the Codex backend", replace(request, provider="openai-codex", api_mode=RESPONSES)
 
 
@@ -105,7 +103,7 @@ def _unseen_settings(resolver: Resolver, request: Request, killer: str, logged_s
     working = [
         next(iter(change))
         for change in changes(layer, resolver.complete(request), logged_s)
-        if len(change) == 1 and matches(resolver.under(settings.merged(*as_patches(change))), request, killer, logged_s)
+        if len(change) == 1 and matches(resolver.changed(change), request, killer, logged_s)
     ]
     value = f"{logged_s:g}"
     if layer.setting and layer.setting.path in working:

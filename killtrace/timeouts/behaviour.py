@@ -6,14 +6,14 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from killtrace.errors import InputError
 from killtrace.rulefiles import BUILT_IN, RuleFile, nearest, rule_files
-from killtrace.timeouts.schema import HermesFile, Provider, Rules, SettingRule
+from killtrace.timeouts.schema import HermesFile, Provider, Rules
 from killtrace.timeouts.urls import Url
 
 # Two digits at most, so that a release's date (2026.7.20) is not taken for a far later release.
@@ -34,11 +34,6 @@ class Release:
     def __str__(self) -> str:
         return ".".join(map(str, self.number))
 
-    @property
-    def note(self) -> str | None:
-        """Says whose rules stand in, when the built-in rules do not know this release."""
-        return load_behaviour().note(self)
-
 
 @dataclass(frozen=True, eq=False)
 class Behaviour:
@@ -56,16 +51,19 @@ class Behaviour:
         return self.releases[max(0, bisect_right(self.releases, release) - 1)]
 
     def rules(self, release: Release) -> Rules:
-        return self.by_release[self.nearest_known(release)]
+        return self.by_release.get(release) or self.by_release[self.nearest_known(release)]
 
     def note(self, release: Release) -> str | None:
+        """Says whose rules stand in for a release that has none of its own."""
         known = self.nearest_known(release)
         return None if known == release else f"killtrace has no rules for Hermes {release}, and uses those of {known}"
 
     def reads(self, name: str, release: Release) -> bool:
         """Whether the release reads this variable or dotted key at all."""
-        rule, known = self.data.settings.get(name, _ALWAYS), self.nearest_known(release)
-        return not (rule.since and known < _release(rule.since)) and not (rule.until and known > _release(rule.until))
+        rule = self.data.settings[name]
+        if rule.since and release < _release(rule.since):
+            return False
+        return not (rule.until and self.nearest_known(release) > _release(rule.until))
 
     def provider(self, name: str | None) -> Provider:
         """A built-in provider by its id or an alias; an empty one for any other name."""
@@ -88,9 +86,7 @@ class Behaviour:
 
     def floor(self, model: str | None, release: Release) -> tuple[str, float] | None:
         """The matching name in the floor table, and its seconds."""
-        floors = self.floors(release)
-        name = _longest_match(bare_name(model), floors, self.rules(release).floor_separators)
-        return (name, floors[name]) if name else None
+        return _floor(self, model, release)
 
     def floor_in_any_release(self, model: str | None) -> float | None:
         """Under any spelling of the model's name."""
@@ -120,7 +116,6 @@ class Behaviour:
         return tuple(sorted(bounds))
 
 
-_ALWAYS = SettingRule.model_construct()
 _NO_PROVIDER = Provider.model_construct()
 _release = cache(Release.parse)
 
@@ -131,7 +126,7 @@ def bare_name(model: str | None) -> str:
 
 def loose_name(model: str | None) -> str:
     """The same for every spelling of one model."""
-    return re.sub("[.:]", "-", bare_name(model))
+    return bare_name(model).replace(".", "-").replace(":", "-")
 
 
 def bedrock_names(model: str | None) -> list[str]:
@@ -139,6 +134,13 @@ def bedrock_names(model: str | None) -> list[str]:
     name = re.sub(r"^(global|us|eu|apac|ap|au|jp|ca|sa|me|af)\.", "", bare_name(model))
     forms = [name, re.sub(r"^[a-z]+\.", "", name), name.replace(".", "-", 1)]
     return [*forms, *(re.sub(r"(?<=\d)[-.](?=\d)", mark, form) for form in forms for mark in ".-")]
+
+
+@lru_cache(maxsize=4096)
+def _floor(behaviour: Behaviour, model: str | None, release: Release) -> tuple[str, float] | None:
+    floors = behaviour.floors(release)
+    name = _longest_match(bare_name(model), floors, behaviour.rules(release).floor_separators)
+    return (name, floors[name]) if name else None
 
 
 def _longest_match(name: str, candidates: Iterable[str], separators: str) -> str | None:
@@ -150,13 +152,17 @@ def _up_to(tables: Mapping[Release, Floors], release: Release) -> Floors:
     return {name: value for since in sorted(tables) if since <= release for name, value in tables[since].items()}
 
 
-@cache
 def load_behaviour(user_dirs: tuple[Path, ...] = ()) -> Behaviour:
     """The built-in rules, with any `<dir>/hermes/*.yaml` on top."""
+    return _load(tuple(folder for folder in user_dirs if (folder / "hermes").exists()))
+
+
+@cache
+def _load(user_dirs: tuple[Path, ...]) -> Behaviour:
     changes: list[tuple[Release, str, RuleFile]] = []
     built_in_floors: dict[Release, dict[str, float]] = {}
     user_floors: dict[Release, dict[str, float]] = {}
-    data = HermesFile()
+    data = HermesFile.model_construct()
     for file in rule_files("hermes", user_dirs):
         parsed = file.parse(HermesFile)
         changes += [(_release_key(file, "releases", key), key, file) for key in parsed.releases]

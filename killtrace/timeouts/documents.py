@@ -19,6 +19,8 @@ KeyPath = tuple[Any, ...]
 
 # Hermes's whole default config has about 1,000 values, six deep.
 MAX_VALUES, MAX_DEPTH = 100_000, 60
+MAX_CHARS = 2_000  # of a value that holds a `${VAR}`
+_CHARS_A_VALUE, _MAX_DIGITS = 100, 500
 _WIDE_SCALAR = re.compile(r"[yYnN]|[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
@@ -37,8 +39,13 @@ class _Loader(SafeLoader):  # type: ignore[valid-type,misc]
         wide = not node.style and _WIDE_SCALAR.fullmatch(node.value)
         return WideScalar(node.value) if wide else str(node.value)
 
+    def construct_integer(self, node: yaml.ScalarNode) -> int | str:
+        """Python refuses to print an integer of thousands of digits."""
+        return str(node.value) if len(node.value) > _MAX_DIGITS else int(self.construct_yaml_int(node))
+
 
 _Loader.add_constructor("tag:yaml.org,2002:str", _Loader.construct_text)
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +58,7 @@ class Document:
     text: str | None = field(default=None, repr=False)
     first_line: int = 1
     duplicates: tuple[tuple[KeyPath, int, int], ...] = ()  # key, earlier line, later line
-    bad_lines: tuple[int, ...] = ()
+    unparsed: tuple[tuple[str, int], ...] = ()  # Hermes's variables on lines that are not NAME=VALUE
 
 
 def parse_config(text: str, file: str, first_line: int = 1) -> Document:
@@ -71,7 +78,7 @@ def parse_config(text: str, file: str, first_line: int = 1) -> Document:
         raise InputError(f"not valid YAML at line {line}: {problem}") from None
     except yaml.YAMLError:
         raise InputError("not valid YAML: it holds control characters") from None
-    except (ValueError, LookupError, AttributeError):
+    except (ValueError, LookupError, AttributeError, OverflowError, TypeError):
         raise InputError("not valid YAML: a date, number or tagged value is malformed") from None
     if not isinstance(values, dict | None):
         raise InputError("not a mapping of keys to values")
@@ -85,7 +92,10 @@ def _refuse_excess(text: str) -> None:
     total = deepest = 0
     for event in yaml.parse(text, SafeLoader):
         size, depth = 1, 0
-        if isinstance(event, yaml.CollectionStartEvent):
+        if isinstance(event, yaml.ScalarEvent):
+            size += len(event.value) // _CHARS_A_VALUE
+            sizes[event.anchor] = (size, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
             parents.append((event.anchor, total))
             sizes[event.anchor] = (MAX_VALUES, 0)  # an alias inside its own anchor never ends
         elif isinstance(event, yaml.CollectionEndEvent):
@@ -129,16 +139,23 @@ def parse_env(text: str, file: str, shell: Mapping[str, str] | None = None) -> D
     values: dict[str, str] = {}
     known = dict(shell or {})
     lines: dict[KeyPath, int] = {}
-    bad_lines = []
+    unparsed, duplicates = [], []
     for binding in parse_stream(io.StringIO(text.replace("\0", ""), newline=None)):
         # An entry starts at the blank lines before it.
         original = binding.original.string
         line = binding.original.line + original[: len(original) - len(original.lstrip())].count("\n")
         if binding.error:
-            bad_lines.append(line)
+            for offset, part in enumerate(original.lstrip().split("\n")):
+                unparsed += [(name, line + offset) for name in re.findall(r"^[^#]*?(HERMES_\w+)", part)]
         elif binding.key is not None and binding.value is not None:
-            value = "".join(atom.resolve(known) for atom in parse_variables(binding.value))
-            # Cut short, or variables that double each other would fill the memory.
-            known[binding.key] = values[binding.key] = value[:10_000]
+            value = binding.value
+            if "${" in value:
+                # Cut short, or variables that double each other would fill the memory.
+                value = "".join(atom.resolve(known)[:MAX_CHARS] for atom in parse_variables(value[:MAX_CHARS]))[
+                    :MAX_CHARS
+                ]
+            if values.get(binding.key, value) != value:
+                duplicates.append(((binding.key,), lines[binding.key,], line))
+            known[binding.key] = values[binding.key] = value
             lines[binding.key,] = line
-    return Document(file, values, lines, text, bad_lines=tuple(bad_lines))
+    return Document(file, values, lines, text, duplicates=tuple(duplicates), unparsed=tuple(unparsed))

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from killtrace.text import seconds as spell
 from killtrace.timeouts import levers
+from killtrace.timeouts.behaviour import Behaviour
 from killtrace.timeouts.ladder import amount
-from killtrace.timeouts.levers import Change, as_patches
+from killtrace.timeouts.levers import Change
 from killtrace.timeouts.proof import Fix, Goal, Limit, as_change, prove
 from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, LAYERS, SUPERVISORS, Request
 from killtrace.timeouts.resolver import Resolver
@@ -42,15 +44,18 @@ def wait_longer(
     if layer.seconds is None:
         return None
     wanted = max(2 * layer.seconds, 2 * (logged_s or 0), 1.25 * (needed_s or 0), LEAST_IMPATIENT_S)
+    newest = _newest_defaults(resolver.behaviour)
+    by_default = newest.layer(replace(goal.request, run_budget_s=None), killer).seconds if killer in DETECTORS else None
+    rounded = 60 * math.ceil(max(wanted, by_default or 0, LEAST_PATIENT_S) / 60)
     # Removing the user's own low value is simplest, unless a budget would then cap the limit later in the turn.
     if layer.setting and not goal.request.run_budget_s:
         removal = {layer.setting.path: None}
-        restored = _changed(resolver, removal).layer(*goal).seconds
-        if restored and restored >= wanted and (fix := _finish(resolver, removal, goal)):
+        restored = resolver.changed(removal).layer(*goal).seconds
+        # A client timer's default is a distant backstop, which the detectors should not follow.
+        enough = rounded if killer in CLIENT_TIMERS else math.inf
+        if restored and restored >= wanted and (fix := _finish(resolver, removal, goal, enough)):
             return fix
-    newest = resolver.under(Settings(), resolver.behaviour.releases[-1])
-    by_default = newest.layer(replace(goal.request, run_budget_s=None), killer).seconds if killer in DETECTORS else None
-    return set_limit(resolver, request, killer, 60 * math.ceil(max(wanted, by_default or 0, LEAST_PATIENT_S) / 60))
+    return set_limit(resolver, request, killer, rounded)
 
 
 def give_up_sooner(
@@ -64,8 +69,12 @@ def give_up_sooner(
     target = target_s or max(LEAST_IMPATIENT_S, 30 * (min(current, 2 * LEAST_PATIENT_S) // 60))
     if target >= current or not (fix := set_limit(resolver, request, killer, target)):
         return None
-    if fallbacks := [r.request for r in resolver.routes.fallbacks if r.request.model != fix.limits[0].model]:
-        note = f"Hermes then falls back to {fallbacks[0].model} on {fallbacks[0].provider}."
+    request = resolver.complete(request)
+    if fallback := resolver.routes.fallback_after(request):
+        note = f"Hermes then falls back to {fallback.model} on {fallback.provider}."
+    elif resolver.routes.is_unbacked(request):
+        remedy = "unpin the job" if request.platform == "cron" else "add one under delegation.fallback_providers"
+        note = f"A {request.platform} call with a model of its own takes no fallback in {resolver.release}: {remedy}."
     elif resolver.settings.known:
         note = "No fallback is left to try, so Hermes only asks this provider again: add one under fallback_providers."
     else:
@@ -101,13 +110,18 @@ def combine(resolver: Resolver, fixes: Sequence[Fix]) -> Fix | None:
     )
 
 
+@lru_cache(maxsize=8)
+def _newest_defaults(behaviour: Behaviour) -> Resolver:
+    return Resolver(Settings(), behaviour.releases[-1], behaviour)
+
+
 def _on_path(resolver: Resolver, request: Request, killer: str) -> Request:
     return resolver.complete(request.killed_by(killer))
 
 
 def _move(resolver: Resolver, done: Change, goal: Goal, seconds: float) -> Change | None:
     """`done` with the best change that takes the layer towards `seconds`."""
-    now = _changed(resolver, done)
+    now = resolver.changed(done)
     if goal.layer == "first-progress":
         # It has no setting, but setting event-idle's variable switches it off and leaves that limit in its place.
         armed = now.layer(*goal).seconds is not None
@@ -119,35 +133,40 @@ def _move(resolver: Resolver, done: Change, goal: Goal, seconds: float) -> Chang
     reached = []
     for candidate in levers.changes(layer, goal.request, seconds):
         change = {**done, **candidate}
-        after = _limit(_changed(resolver, change), goal)
+        after = _limit(resolver.changed(change), goal)
         if after != before and after < math.inf and (after > before) == (seconds > before) and seconds != before:
+            if after == seconds and prove(resolver, change, [goal]):
+                return change
             reached.append((abs(after - seconds), change))
     ranked = (change for _, change in sorted(reached, key=lambda pair: pair[0]))
     return next((change for change in ranked if prove(resolver, change, [goal])), None)
 
 
-def _finish(resolver: Resolver, change: Change, goal: Goal) -> Fix | None:
-    """Raises whatever would now fire first, and proves the whole."""
+def _finish(resolver: Resolver, change: Change, goal: Goal, enough: float = math.inf) -> Fix | None:
+    """Raises whatever would now fire first, up to `enough`, and proves the whole."""
     before = _limit(resolver, goal)
     if goal.layer == "first-progress":
         goal = Goal(goal.request, "event-idle")
-    limit = _limit(_changed(resolver, change), goal)
-    goals, notes = [goal], []
+    limit = _limit(resolver.changed(change), goal)
+    goals, notes, wait = [goal], [], min(limit, enough)
     for name in _rivals(resolver, goal) if limit > before else ():
         rival = Goal(goal.request, name)
-        if (current := _limit(_changed(resolver, change), rival)) >= limit:
+        if (current := _limit(resolver.changed(change), rival)) >= wait:
             continue
         # A client timer stays behind the detector, whose kill is logged; a supervisor leaves room for a retry.
-        room = limit if name in SUPERVISORS and goal.layer not in SUPERVISORS else 60 * (name in CLIENT_TIMERS)
-        if raised := _move(resolver, change, rival, limit + room):
-            change, current = raised, _limit(_changed(resolver, raised), rival)
+        room = wait if name in SUPERVISORS and goal.layer not in SUPERVISORS else 60 * (name in CLIENT_TIMERS)
+        if raised := _move(resolver, change, rival, wait + room):
+            change, current = raised, _limit(resolver.changed(raised), rival)
             goals.append(rival)
-        if current < limit:
+        if current < wait:
             notes.append(f"{name} still fires at {spell(current)}; no setting lifts it further.")
     if not (proof := prove(resolver, change, goals)):
         return None
     limits = _limits(resolver, proof.resolver, goals)
-    if (budget := goal.request.run_budget_s) and limit > budget:
+    after = proof.resolver.resolve(goal.request)
+    if wait < limit and after.winner and after.limits[after.winner] < limit:
+        notes.append(f"A silent call is then ended by {after.winner}, after {spell(after.limits[after.winner])}.")
+    if (budget := goal.request.run_budget_s) and wait > budget:
         notes.append(f"One call can then outlast the run budget of {spell(budget)}.")
     if proof.env:
         notes.append("Restart Hermes, so that it reads .env again.")
@@ -159,24 +178,23 @@ def _finish(resolver: Resolver, change: Change, goal: Goal) -> Fix | None:
         limits=limits,
         diff=proof.diff,
         notes=notes,
-        fallback_configured=bool(resolver.routes.fallbacks),
+        fallback_configured=bool(resolver.routes.chain_of(goal.request)),
     ).aimed_at(goals)
 
 
 def _rivals(resolver: Resolver, goal: Goal) -> Iterable[str]:
-    armed = resolver.resolve(goal.request).limits
+    resolution = resolver.resolve(goal.request)
+    armed = resolution.limits
     if goal.layer in SUPERVISORS:
         shared = _SHARED_CLOCK if goal.layer in _SHARED_CLOCK and goal.request.platform else ()
-        names = [*shared, *(name for name in armed if name in CLIENT_TIMERS and goal.layer in armed)]
+        names = [name for name in shared if resolution.layers[name].seconds is not None]
+        # With no detector on the call, the supervisor stands in for one.
+        names += armed if goal.layer in armed and resolution.stale_layer is None else ()
     else:
         names = [] if goal.layer == "breaker" else list(armed)
     # A client timer is the same timer under either name, and follows the detectors, so it goes after them.
     own = CLIENT_TIMERS if goal.layer in CLIENT_TIMERS else (goal.layer,)
     return [name for name in LAYERS if name in names and name not in own]
-
-
-def _changed(resolver: Resolver, change: Change) -> Resolver:
-    return resolver.under(resolver.settings.merged(*as_patches(change))) if change else resolver
 
 
 def _limit(resolver: Resolver, goal: Goal) -> float:

@@ -72,7 +72,7 @@ class Ladder:
         """A variable or dotted key, if it is set and valid."""
         if not (found := self.reader.setting(name)):
             return None
-        if (number := self.reader.number(name)) is not None:
+        if (number := found.number(self.reader.behaviour.data.settings[name].type)) is not None:
             return number, found
         if name in self.reader.rules.crashing_variables:
             raise Crash(found)
@@ -83,6 +83,7 @@ class Ladder:
     def take(self, name: str) -> bool:
         """Lets a variable or dotted key replace the value; says whether it did."""
         if read := self.read(name):
+            self._note_outranked(read[1])
             self.set(read[0], name, read[1])
         return bool(read)
 
@@ -96,8 +97,13 @@ class Ladder:
             self.note(f"{variable} is outranked", outranked)
         for key in keys:
             if value := key.seconds():
+                self._note_outranked(key)
                 self.set(value, f"{'model' if len(key.path) > 3 else 'provider'}'s {key.path[-1]}", key)
         return True
+
+    def _note_outranked(self, setting: Setting) -> None:
+        for other in reversed(self.reader.outranked_by(setting)):
+            self.note(f"{other.path[-1]} is outranked", other)
 
     def raise_to(self, value: float, why: str) -> None:
         if value > self.value:

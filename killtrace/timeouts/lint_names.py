@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 
 from killtrace.timeouts.behaviour import loose_name
 from killtrace.timeouts.call import stale_paths, timeout_paths
@@ -13,40 +14,89 @@ from killtrace.timeouts.reader import Setting, harmless
 from killtrace.timeouts.request import Request
 from killtrace.timeouts.resolver import Resolver
 from killtrace.timeouts.routes import Route
-from killtrace.timeouts.settings import VARIABLE, dotted, leaves
+from killtrace.timeouts.settings import dotted, leaves
 from killtrace.timeouts.warning import ConfigWarning, warn
 
 _TIMEOUT_LIKE = re.compile(r"t[imeo]{3,4}u?t|time_out|stale", re.IGNORECASE)
+_TIMEOUT_WORDS = re.compile("tim|out|stal|stream|codex|bud|retr|recov|overr|poll|_s$", re.IGNORECASE)
 # A call's timeout, under any of the names that people try for it.
 _CALL_TIMEOUT = re.compile(
     r"((api|call|llm|model|non_?stream|stream(ing)?|stale|read|request|response)_?)*time_?out(_?(s|secs?|seconds))?",
     re.IGNORECASE,
 )
 _ROUTE_SECTIONS = ("model", "agent", "fallback_providers", "fallback_model", "delegation", "cron", "streaming")
+_SECTIONS = ("providers", "custom_providers", "gateway", *_ROUTE_SECTIONS)
+_VARIABLE_LIKE = re.compile(r"HERMES_|^DELEGATION_|STALE_TIMEOUT|STREAM_READ_TIMEOUT", re.IGNORECASE)
 _PASSED_THROUGH = ("extra_body", "extra_headers", "capabilities")
-_EXPECTED = {"integer": "a whole number", "unquoted": "an unquoted number"}
+# Sections that hand their keys to other programs.
+_FOREIGN_SECTIONS = ("mcp_servers", "terminal", "plugins", "platforms", "skills", "hooks")
+_PROVIDER_KEYS = ("stale_timeout_seconds", "request_timeout_seconds")
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?)", re.IGNORECASE)
+_UNIT_S = {"s": 1, "m": 60, "h": 3600}
+_EXPECTED = {
+    "number": "a number",
+    "positive": "a number of seconds above zero",
+    "integer": "a whole number",
+    "unquoted": "an unquoted number",
+}
 
 
 class NameLint:
     def __init__(self, resolver: Resolver, routes: Sequence[Route]) -> None:
         self.resolver, self.routes = resolver, routes
         self.reader, self.data = resolver.reader, resolver.behaviour.data
+        # By last part, the settings whose name means one thing wherever it is written.
+        ends = {key.rpartition(".")[2]: key for key in self.data.settings if key.count(".") < 2}
+        self._distinctive = {name: key for name, key in ends.items() if "_" in name}
 
     def warnings(self) -> Iterator[ConfigWarning]:
         yield from self._duplicates()
-        for setting in self.written():
-            if warning := self._judge(setting):
-                yield warning
+        yield from filter(None, map(self._judge, self.written))
+        yield from self._env_slips()
+        yield from self._outranked()
 
-    def written(self) -> Iterator[Setting]:
+    @cached_property
+    def written(self) -> list[Setting]:
         """Every variable and config value that might be about a timeout."""
-        names = {name for env in self.reader.envs for name in env.values if name.startswith(("HERMES_", "DELEGATION_"))}
-        yield from filter(None, map(self.reader.variable, sorted(names)))
+        names = {name for env in self.reader.envs for name in env.values if _VARIABLE_LIKE.search(name)}
+        variables = map(self.reader.variable, sorted(names))
         paths = dict.fromkeys(path for config in self.reader.configs for path, _ in leaves(config.values))
         paths |= dict.fromkeys(tuple(name.split(".")) for name in self.data.settings if "." in name)
-        for path in paths:
-            if len(path) == 1 or path[0] in ("providers", "custom_providers", "gateway", *_ROUTE_SECTIONS):
-                yield from filter(None, [self.reader.key(*path)])
+        return list(filter(None, (*variables, *(self.reader.key(*path) for path in paths if self._bears(path)))))
+
+    def is_working_key(self, setting: Setting) -> bool:
+        return (
+            setting.path[-1] in (*_PROVIDER_KEYS, "timeout_seconds")
+            and bool(setting.seconds())
+            and not self._judge(setting)
+            and not set(setting.path) & set(_PASSED_THROUGH)
+        )
+
+    def _bears(self, path: KeyPath) -> bool:
+        if len(path) == 1 or path[0] in _SECTIONS:
+            return True
+        return path[0] not in _FOREIGN_SECTIONS and (path[-1] in self._distinctive or path[-1] in _PROVIDER_KEYS)
+
+    def _env_slips(self) -> Iterator[ConfigWarning]:
+        env = self.resolver.settings.env
+        for name, line in env.unparsed:
+            if name in self.data.settings:
+                message = "is skipped: the line is not NAME=VALUE, or a quote above it is left open."
+                yield warn(
+                    Setting((name,), None, env.file, line), "overridden" if name in env.values else "ignored", message
+                )
+        for path, earlier, later in env.duplicates:
+            if path[0] in self.data.settings:
+                message = f"is set again on line {later}, and only the last value counts."
+                yield warn(Setting(path, None, env.file, earlier), "overridden", message)
+
+    def _outranked(self) -> Iterator[ConfigWarning]:
+        for setting in self.written:
+            about_timeouts = setting.key in self.data.settings or setting.path[-1] in _PROVIDER_KEYS
+            for other in self.resolver.gateway_reader.outranked_by(setting) if about_timeouts else ():
+                yield warn(
+                    other, "overridden", f"is {harmless(other.value) or 'set'} here, but {setting.place} outranks it."
+                )
 
     def _duplicates(self) -> Iterator[ConfigWarning]:
         config, rejected = self.resolver.settings.config, self.reader.rejects_config
@@ -57,7 +107,9 @@ class NameLint:
                 else f"everything under line {earlier} is dropped"
             )
             message = f"is written twice (lines {earlier} and {later}), so {effect}. Merge the two."
-            yield warn(Setting(path, None, config.file, later), "fatal" if rejected else "overridden", message)
+            # Elsewhere a key may be a chat id or a user's name.
+            shown = path if path[0] in _SECTIONS or not path[1:] else (path[0], "…")
+            yield warn(Setting(shown, None, config.file, later), "fatal" if rejected else "overridden", message)
 
     def _judge(self, setting: Setting) -> ConfigWarning | None:
         path = setting.path
@@ -68,7 +120,11 @@ class NameLint:
         if path[0] in ("providers", "custom_providers") and path[1:]:
             about_timeouts = _TIMEOUT_LIKE.search(str(path[-1])) and not set(path) & set(_PASSED_THROUGH)
             return self._under_provider(setting) if about_timeouts else None
-        if instead := self.data.misspellings.get(setting.key) or self._misplaced(path) or self._near_miss(setting.key):
+        if (
+            instead := self.data.misspellings.get(setting.key)
+            or self._misplaced(setting)
+            or self._near_miss(setting.key)
+        ):
             return warn(setting, "ignored", "is not a setting that Hermes reads.", instead)
         return None
 
@@ -85,30 +141,38 @@ class NameLint:
             or (rule.type == "positive" and not setting.value)
         ):
             return None
-        problem = _not_valid(
-            setting,
-            _EXPECTED.get(rule.type, "a number of seconds above zero" if rule.type == "positive" else "a number"),
-        )
+        problem = _not_valid(setting, _EXPECTED[rule.type])
         if setting.key in self.resolver.rules.crashing_variables:
-            return warn(setting, "fatal", f"{problem}: each call that reads it crashes. Mend it or remove the line.")
-        return warn(setting, "ignored", f"{problem}, so Hermes uses the default.")
+            return warn(
+                setting,
+                "fatal",
+                f"{problem}: each call that reads it crashes.{_mended(setting) or ' Mend it or remove the line.'}",
+            )
+        return warn(setting, "ignored", f"{problem}, so Hermes uses the default.{_mended(setting)}")
 
-    def _misplaced(self, path: KeyPath) -> str | None:
-        """The setting meant by a timeout key in a section that has none."""
-        name = str(path[-1])
-        depth = len([part for part in path if not isinstance(part, int)])
-        if depth > 2 or path[0] == "gateway" or VARIABLE.fullmatch(dotted(path)):
+    def _misplaced(self, setting: Setting) -> str | None:
+        """The setting meant by a timeout key in a section that has none, or by a variable in the wrong form."""
+        path, name = setting.path, str(setting.path[-1])
+        if set(path) & set(_PASSED_THROUGH):
             return None
-        if name in self.data.settings:
-            return f"{name} in .env"
-        if elsewhere := next((key for key in self.data.settings if key.endswith(f".{name}") and "_" in name), None):
-            return elsewhere
-        if not _CALL_TIMEOUT.fullmatch(name):
+        # Lower case, no prefix, or PowerShell's `$env:`.
+        variable = "HERMES_" + name.upper().rpartition("HERMES_")[2]
+        if variable in self.data.settings and (_VARIABLE_LIKE.search(name) and (not path[1:] or name.isupper())):
+            return f"{variable} in .env" if self.reader.key(*path) else variable
+        if name in self._distinctive:
+            return self._distinctive[name]
+        shallow = len([part for part in path if not isinstance(part, int)]) <= 2 and path[0] != "gateway"
+        if setting.is_variable or not (name in _PROVIDER_KEYS or (shallow and _CALL_TIMEOUT.fullmatch(name))):
             return None
+        if path[0] == "auxiliary":
+            return dotted((*path[:-1], "timeout"))
         route = next((route for route in self.routes if route.path == path[:-1]), self.routes[0])
-        return self._working_key(name, route.request.provider or "<provider>", None)
+        named = (part for part in path[:-1] if part in self.data.providers)
+        return self._working_key(name, next(named, route.request.provider), None)
 
     def _near_miss(self, key: str) -> str | None:
+        if not _TIMEOUT_WORDS.search(key.rpartition(".")[2]):
+            return None
         section = key.rpartition(".")[0]
         siblings = [name for name in self.data.settings if name.rpartition(".")[0] == section]
         stem = re.sub("_(seconds|secs?|s)$", "", key, flags=re.IGNORECASE)
@@ -123,7 +187,7 @@ class NameLint:
         name = (listed and self.reader.text(*path[:2], "name")) or str(path[1])
         key = dotted((path[0], name, *path[2:]))
         if len(path) == 2:
-            instead = self._working_key(name, self.routes[0].request.provider or "<provider>", None)
+            instead = self._working_key(name, self.routes[0].request.provider, None)
             return warn(setting, "ignored", "is under no provider.", instead)
         provider, why = (
             ("custom", "Hermes reads no timeouts from a list of endpoints") if listed else self._provider(name)
@@ -133,9 +197,10 @@ class NameLint:
         if why := why or why_model or (None if working == setting.key else "Hermes reads no key of that name here"):
             return warn(setting, "ignored", f"is ignored: {why}.", working, key)
         if setting.seconds() is None:
-            return warn(
-                setting, "ignored", f"{_not_valid(setting, 'a number of seconds above zero')}, so Hermes skips it."
-            )
+            problem = _not_valid(setting, _EXPECTED["positive"])
+            return warn(setting, "ignored", f"{problem}, so Hermes skips it.{_mended(setting)}")
+        if setting.value is True:
+            return warn(setting, "fatal", "is true, which Hermes takes for 1 s. Write a number of seconds.")
         main = self.routes[0]
         if provider != main.request.provider and (main.written_provider or "").lower() == name:
             message = f"reaches only fallbacks and subagents: the main model runs as provider {main.request.provider}."
@@ -159,21 +224,31 @@ class NameLint:
             return None, None
         if isinstance(path[3], int):
             return self.reader.text(*path[:4], "name") or "<model>", "models is a list, and only a mapping is read"
-        name, models = str(path[3]), self.reader.value(*path[:3])
+        name = str(path[3])
         routes = [route for route in self.routes if route.request.provider == provider and route.request.model]
         if any(route.request.model == name for route in routes):
             return name, None
         if "*" in name:
             return None, "a model's name takes no wildcard"
         for route in routes:
-            alike = loose_name(name) in (loose_name(route.written_model), loose_name(route.request.model))
-            if alike and route.request.model not in models:
+            if loose_name(name) in (loose_name(route.written_model), loose_name(route.request.model)):
                 return route.request.model, f"at run time that model is called {route.request.model}"
         return name, None
 
     def _working_key(self, written: str, provider: str | None, model: str | None) -> str:
         paths = stale_paths if re.search("sta?le|stream(?!.*read)", written, re.IGNORECASE) else timeout_paths
         return dotted(paths(Request(provider or "<provider>", model))[-1])
+
+
+def _mended(setting: Setting) -> str:
+    """What to write for a value with a unit, or for a try at switching a limit off."""
+    if duration := _DURATION.fullmatch(str(setting.value).strip()):
+        return f" Write {float(duration[1]) * _UNIT_S[duration[2][0].lower()]:.10g}."
+    return (
+        " To wait longer, write a large number."
+        if setting.number() is not None and setting.path[0] == "providers"
+        else ""
+    )
 
 
 def _not_valid(setting: Setting, expected: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -58,20 +59,20 @@ class Change(Model):
     below_tokens: int | None
     before_s: float | None
     after_s: float | None
+    only_if_not_streamed: bool
     steps: list[str] = Field(description="How the new value comes about.")
 
 
 def overview(resolver: Resolver, request: Request, label: str) -> RouteOverview:
     resolution = resolver.resolve(request)
-    request, url = resolution.request, Url.parse(resolution.request.base_url)
-    private = any(url.host in str(value).lower() for env in resolver.reader.envs for value in env.values.values())
+    request = resolution.request
     tiers = groupby(_by_context(resolver, request), key=lambda tier: tier[1].limits)
     by_context = [ContextTier(from_tokens=next(same)[0], limits=dict(limits)) for limits, same in tiers]
     return RouteOverview(
         labels=[label],
         provider=request.provider,
         model=request.model,
-        endpoint=None if private else url.address or None,
+        endpoint=_endpoint(resolver, request),
         api_mode=request.api_mode,
         platform=request.platform,
         effort=request.effort,
@@ -87,12 +88,27 @@ def overview(resolver: Resolver, request: Request, label: str) -> RouteOverview:
     )
 
 
+def _endpoint(resolver: Resolver, request: Request) -> str | None:
+    text, url = request.base_url or "", Url.parse(request.base_url)
+    # With no scheme, or a `/` in its password, what parses as the host may be a credential.
+    if not re.fullmatch(r"\w+://([^/?#]*@)?[^@]+", text):
+        return None
+    if text == resolver.behaviour.provider(request.provider).base_url:
+        return url.address
+    private = any(url.host in str(value).lower() for env in resolver.reader.envs for value in env.values.values())
+    return None if private else url.address
+
+
 def differences(label: str, before: tuple[Resolver, Request], after: tuple[Resolver, Request]) -> Iterator[Change]:
     """Each layer that moves, once for each range of context sizes over which it moves alike."""
     size = after[1].context_tokens
     sizes = sorted({0, *before[0].context_bounds, *after[0].context_bounds}) if size is None else [size]
     old, new = ([r.resolve(replace(request, context_tokens=n)) for n in sizes] for r, request in (before, after))
+    streams = old[0].streams, new[0].streams
     for name in LAYERS:
+        # Where nothing streams, it is request-timeout under another name.
+        if name == "socket-read" and not any(streams):
+            continue
         values = [(o.layers[name].seconds, n.layers[name].seconds) for o, n in zip(old, new, strict=True)]
         starts = [i for i, pair in enumerate(values) if i == 0 or pair != values[i - 1]]
         for start, end in zip(starts, [*starts[1:], None], strict=True):
@@ -104,6 +120,7 @@ def differences(label: str, before: tuple[Resolver, Request], after: tuple[Resol
                     below_tokens=None if end is None else sizes[end],
                     before_s=values[start][0],
                     after_s=values[start][1],
+                    only_if_not_streamed=name in ("nonstream-stale", "request-timeout") and all(streams),
                     steps=list(map(str, new[start].layers[name].steps)),
                 )
 

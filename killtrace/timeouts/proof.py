@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -11,7 +12,7 @@ from pydantic import Field, PrivateAttr
 
 from killtrace.errors import InputError
 from killtrace.model import Model
-from killtrace.timeouts.documents import Document, parse_config, parse_env
+from killtrace.timeouts.documents import Document, KeyPath, parse_config, parse_env
 from killtrace.timeouts.edits import edit_config, edit_env
 from killtrace.timeouts.levers import Change, as_patches
 from killtrace.timeouts.request import Request
@@ -70,20 +71,22 @@ def as_change(fixes: Iterable[Fix]) -> Change:
 
 def prove(resolver: Resolver, change: Change, goals: Sequence[Goal]) -> Proof | None:
     """None if the text cannot take the edit, or then means something other than the merged settings do."""
-    config, env = as_patches(change)
-    settings = resolver.settings
+    proof, merged = _applied(resolver, tuple(change.items())), resolver.changed(change)
+    if proof and all(merged.layer(*goal).seconds == proof.resolver.layer(*goal).seconds for goal in goals):
+        return proof
+    return None
+
+
+@lru_cache(maxsize=32)
+def _applied(resolver: Resolver, change: tuple[tuple[KeyPath, float | None], ...]) -> Proof | None:
+    config, env = as_patches(dict(change))
     try:
-        edited, diff = _edited(settings, config, env)
+        edited, diff = _edited(resolver.settings, config, env)
     except (InputError, yaml.YAMLError):
         return None
-    merged = resolver.under(settings.merged(config, env))
-    reread = resolver.under(edited)
     # A new key can hide others that a YAML merge key brought in.
-    kept = {path for path, _ in leaves(merged.settings.config.values)} <= {
-        path for path, _ in leaves(edited.config.values)
-    }
-    agree = all(merged.layer(*goal).seconds == reread.layer(*goal).seconds for goal in goals)
-    return Proof(config, env, diff, reread) if kept and agree else None
+    meant, read = (dict(leaves(s.config.values)) for s in (resolver.changed(dict(change)).settings, edited))
+    return Proof(config, env, diff, resolver.under(edited)) if meant.keys() <= read.keys() else None
 
 
 def _edited(settings: Settings, config: Patch, env: Patch) -> tuple[Settings, str]:

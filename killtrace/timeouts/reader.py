@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from killtrace.timeouts.behaviour import Behaviour, Release
-from killtrace.timeouts.documents import Document, KeyPath, WideScalar
+from killtrace.timeouts.documents import MAX_CHARS, Document, KeyPath, WideScalar
 from killtrace.timeouts.settings import VARIABLE, Settings, dotted
 
 SHELL = "the shell"
 _REFERENCE = re.compile(r"\$\{([^}]+)\}")
 _HARMLESS = re.compile(r"[-+]?\d[\d.,_:]{0,8} ?[a-z]{0,7}|true|false|on|off|yes|no|none|never|inf|", re.IGNORECASE)
-_MISSING = object()
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,10 @@ class Setting:
     @property
     def key(self) -> str:
         return dotted(self.path)
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
 
     @property
     def is_variable(self) -> bool:
@@ -69,16 +72,21 @@ class Reader:
 
     def key(self, *path: Any) -> Setting | None:
         """A config value, if it is written at all."""
+        return next(self._keys(path), None)
+
+    def _keys(self, path: KeyPath) -> Iterator[Setting]:
         for document in self.configs:
             value: Any = document.values
             for part in path:
-                if isinstance(value, list) and isinstance(part, int):
-                    value = value[part] if part < len(value) else _MISSING
+                if isinstance(value, dict):
+                    in_place = part in value
                 else:
-                    value = value.get(part, _MISSING) if isinstance(value, Mapping) else _MISSING
-            if value is not _MISSING:
-                return self._found(document, path, self._expanded(value))
-        return None
+                    in_place = isinstance(value, list) and isinstance(part, int) and part < len(value)
+                if not in_place:
+                    break
+                value = value[part]
+            else:
+                yield self._found(document, path, self._expanded(value))
 
     def value(self, *path: Any) -> Any:
         return found.value if (found := self.key(*path)) else None
@@ -88,11 +96,20 @@ class Reader:
         return (value.strip() or None) if isinstance(value, str) else None
 
     def variable(self, name: str) -> Setting | None:
-        found = next((self._found(env, (name,), env.values[name]) for env in self.envs if name in env.values), None)
+        return next(self._variables(name), None)
+
+    def _variables(self, name: str) -> Iterator[Setting]:
+        for env in self.envs:
+            if name in env.values:
+                yield self._found(env, (name,), env.values[name])
         # The gateway copies the config's top-level scalars into variables that are still unset.
-        if found is None and self.gateway and isinstance(self.value(name), str | int | float):
-            return self.key(name)
-        return found
+        if self.gateway and (found := self.key(name)) and isinstance(found.value, str | int | float):
+            yield found
+
+    def outranked_by(self, setting: Setting) -> list[Setting]:
+        """Other values of the same setting, in weaker sources."""
+        every = self._variables(setting.key) if setting.is_variable else self._keys(setting.path)
+        return [other for other in every if other.number() not in (None, setting.number())]
 
     def setting(self, name: str) -> Setting | None:
         """A variable or dotted key from `rules/hermes/settings.yaml`, if it is set and this release reads it."""
@@ -115,8 +132,11 @@ class Reader:
     def _expanded(self, value: Any) -> Any:
         if isinstance(value, WideScalar) and self.rules.wide_yaml_scalars:
             return value.widened
-        return _REFERENCE.sub(self._referenced, value) if isinstance(value, str) else value
+        # Cut short, or a value made of references would fill the memory.
+        return (
+            _REFERENCE.sub(self._referenced, value[:MAX_CHARS]) if isinstance(value, str) and "${" in value else value
+        )
 
     def _referenced(self, match: re.Match[str]) -> str:
         name = match[1].strip().removeprefix("env:").strip() if self.rules.env_prefix_references else match[1]
-        return next((str(env.values[name]) for env in self.envs if name in env.values), match[0])
+        return next((str(env.values[name])[:MAX_CHARS] for env in self.envs if name in env.values), match[0])

@@ -30,6 +30,7 @@ class Request:
     run_budget_s: float | None = None
     elapsed_s: float | None = None
     streaming: bool | None = None
+    pinned: bool = False  # a cron job or subagent that names a provider, model or endpoint of its own
 
     @property
     def in_gateway(self) -> bool:

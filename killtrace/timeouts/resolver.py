@@ -11,11 +11,13 @@ from functools import cached_property, lru_cache
 from killtrace.timeouts import client_timers, detectors, supervisors
 from killtrace.timeouts.behaviour import Behaviour, Release, loose_name
 from killtrace.timeouts.call import Call
+from killtrace.timeouts.documents import KeyPath
 from killtrace.timeouts.ladder import Crash, Ladder, Layer
+from killtrace.timeouts.levers import Change, as_patches
 from killtrace.timeouts.reader import Reader
 from killtrace.timeouts.request import CHAT, EFFORTS, Request
 from killtrace.timeouts.routes import Routes
-from killtrace.timeouts.settings import Settings
+from killtrace.timeouts.settings import Settings, split_key
 
 _CLIMBS: Mapping[str, Callable[[Call, Ladder], None]] = {
     "stream-stale": detectors.stream_stale,
@@ -31,6 +33,7 @@ _CLIMBS: Mapping[str, Callable[[Call, Ladder], None]] = {
     "subagent-timeout": supervisors.subagent_timeout,
     "turn-liveness": supervisors.turn_liveness,
 }
+_IN_GATEWAY = ("cron-inactivity", "gateway-inactivity")
 _EVENT_WATCHDOGS = ("first-event", "event-idle", "first-progress")
 
 
@@ -64,23 +67,41 @@ class Resolver:
         self.settings, self.release, self.behaviour = settings, release, behaviour
         self.rules = behaviour.rules(release)
         self.reader = Reader(settings, release, behaviour)
-        self._gateway_reader = Reader(settings, release, behaviour, gateway=True)
+        self.gateway_reader = Reader(settings, release, behaviour, gateway=True)
         # A file that Hermes rejects still tells which models the user means.
-        readable = replace(settings, config=replace(settings.config, duplicates=()))
-        self.routes = Routes(self.reader if self.reader.configs else Reader(readable, release, behaviour))
+        self.routes = Routes(self.reader if self.reader.configs else Reader(_accepted(settings), release, behaviour))
         self._route = lru_cache(maxsize=1024)(self._complete_route)
+        self._changed: dict[frozenset[tuple[KeyPath, float | None]], Resolver] = {}
         self._resolve = lru_cache(maxsize=4096)(self._climb_all)
+        self._layer = lru_cache(maxsize=4096)(self._climb_one)
+        self._other_releases: dict[Release, Resolver] = {}
 
     def under(self, settings: Settings | None = None, release: Release | None = None) -> Resolver:
-        return Resolver(settings or self.settings, release or self.release, self.behaviour)
+        release = release or self.release
+        if settings:
+            return Resolver(settings, release, self.behaviour)
+        if release not in self._other_releases:
+            self._other_releases[release] = Resolver(self.settings, release, self.behaviour)
+        return self._other_releases[release]
+
+    def changed(self, change: Change) -> Resolver:
+        """Under other timeout settings, which leave the routes as they are."""
+        if not change:
+            return self
+        if (key := frozenset(change.items())) not in self._changed:
+            other = self._changed[key] = self.under(self.settings.merged(*as_patches(change)))
+            other.routes = self.routes
+            if split_key(detectors.RUN_BUDGET_KEY) not in change:
+                other._route = self._route
+        return self._changed[key]
 
     def reader_for(self, request: Request) -> Reader:
-        return self._gateway_reader if request.in_gateway else self.reader
+        return self.gateway_reader if request.in_gateway else self.reader
 
     @cached_property
     def context_bounds(self) -> tuple[int, ...]:
         """The first token count of each tier above the lowest, with any that the user's variables add."""
-        large = self._gateway_reader.number(detectors.FIRST_EVENT_LARGE) or 0
+        large = self.gateway_reader.number(detectors.FIRST_EVENT_LARGE) or 0
         return tuple(sorted({*self.behaviour.context_bounds, *([math.ceil(large)] if 0 < large < math.inf else [])}))
 
     def context_tier(self, tokens: int) -> int:
@@ -89,9 +110,7 @@ class Resolver:
 
     def complete(self, request: Request) -> Request:
         """Fills what is unknown from the config and the built-in providers. What neither tells stays None."""
-        route = self._route(
-            Request(request.provider, request.model, request.base_url, request.api_mode, request.platform)
-        )
+        route = self._route(request.provider, request.model, request.base_url, request.api_mode, request.platform)
         return replace(
             route,
             context_tokens=request.context_tokens,
@@ -99,20 +118,26 @@ class Resolver:
             run_budget_s=request.run_budget_s or route.run_budget_s,
             elapsed_s=request.elapsed_s,
             streaming=route.streaming if request.streaming is None else request.streaming,
+            pinned=request.pinned or route.pinned,
         )
 
     def resolve(self, request: Request) -> Resolution:
         request = self.complete(request)
-        tier = self.context_tier(request.context_tokens or 0)
-        shared = replace(request, context_tokens=tier, elapsed_s=request.elapsed_s if request.run_budget_s else None)
-        return replace(self._resolve(shared), request=request)
+        return replace(self._resolve(self._shared(request)), request=request)
 
     def layer(self, request: Request, killer: str) -> Layer:
         """The layer of that name, on the path that the request must have taken for it to fire."""
-        return self.resolve(request.killed_by(killer)).layers[killer]
+        return self._layer(self._shared(self.complete(request.killed_by(killer))), killer)
 
-    def _complete_route(self, request: Request) -> Request:
-        request = self.routes.complete(request)
+    def _shared(self, request: Request) -> Request:
+        """One request for all those that resolve alike."""
+        tier = self.context_tier(request.context_tokens or 0)
+        return replace(request, context_tokens=tier, elapsed_s=request.elapsed_s if request.run_budget_s else None)
+
+    def _complete_route(
+        self, provider: str | None, model: str | None, base_url: str | None, api_mode: str | None, platform: str | None
+    ) -> Request:
+        request = self.routes.complete(Request(provider, model, base_url, api_mode, platform))
         streaming = self.reader.setting("model.streaming")
         switched_off = streaming and str(streaming.value).strip().lower() in ("false", "0", "no", "off")
         return replace(
@@ -130,12 +155,26 @@ class Resolver:
             *(("agent", "reasoning_overrides", m) for m in models if loose_name(str(m)) == loose_name(request.model)),
             ("agent", "reasoning_effort"),
         ]
-        efforts = ("none" if self.reader.value(*path) is False else self.reader.text(*path) for path in paths)
-        return next((effort.lower() for effort in efforts if effort and effort.lower() in EFFORTS), None)
+        return next(filter(None, (_effort_level(self.reader.value(*path)) for path in paths)), None)
+
+    def _call(self, request: Request) -> Call:
+        return Call(request if request.api_mode else replace(request, api_mode=CHAT), self.reader_for(request))
+
+    def _climb_one(self, request: Request, name: str) -> Layer:
+        return self._climb(name, self._call(request))
+
+    def _climb(self, name: str, call: Call) -> Layer:
+        ladder = Ladder(name, self.gateway_reader if name in _IN_GATEWAY else call.reader)
+        try:
+            _CLIMBS[name](call, ladder)
+        except Crash as crash:
+            ladder.off(f"{crash.setting.key} is not a number, so the call crashes", crash.setting)
+            return ladder.layer(crash.setting)
+        return ladder.layer()
 
     def _climb_all(self, request: Request) -> Resolution:
-        call = Call(replace(request, api_mode=request.api_mode or CHAT), self.reader_for(request))
-        layers = {name: _climb(name, call) for name in _CLIMBS}
+        call = self._call(request)
+        layers = {name: self._climb(name, call) for name in _CLIMBS}
         streams = call.why_not_streamed is None
         stale, client = _own_timers(streams)
         # On a tie the detector is named, so it goes first.
@@ -159,11 +198,13 @@ def _own_timers(streams: bool) -> tuple[str, str]:
     return ("stream-stale", "socket-read") if streams else ("nonstream-stale", "request-timeout")
 
 
-def _climb(name: str, call: Call) -> Layer:
-    ladder = Ladder(name, call.reader)
-    try:
-        _CLIMBS[name](call, ladder)
-    except Crash as crash:
-        ladder.off(f"{crash.setting.key} is not a number, so the call crashes", crash.setting)
-        return ladder.layer(crash.setting)
-    return ladder.layer()
+def _accepted(settings: Settings) -> Settings:
+    return replace(settings, config=replace(settings.config, duplicates=()))
+
+
+def _effort_level(value: object) -> str | None:
+    """An effort is a word, `false`, or a mapping of `enabled` and `effort`."""
+    if isinstance(value, dict):
+        value = value.get("enabled", True) and value.get("effort")
+    level = "none" if value is False else str(value or "").strip().lower()
+    return level if level in EFFORTS else None

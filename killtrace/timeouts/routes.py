@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from killtrace.timeouts.behaviour import loose_name
 from killtrace.timeouts.documents import KeyPath
@@ -47,13 +46,36 @@ class Routes:
 
     @cached_property
     def fallbacks(self) -> tuple[Route, ...]:
+        return self._chain("fallback", [*self._entries("fallback_providers"), *self._entries("fallback_model")])
+
+    @cached_property
+    def subagent_fallbacks(self) -> tuple[Route, ...]:
+        entries = [] if self.rules.pinned_routes_fall_back else self._entries("delegation", "fallback_providers")
+        return self._chain("subagents' fallback", entries, "subagent")
+
+    def is_unbacked(self, request: Request) -> bool:
+        """Whether Hermes keeps `fallback_providers` from this call."""
+        declined = request.platform == "subagent" and self.reader.value("delegation", "fallback_providers") == []
+        return not self.rules.pinned_routes_fall_back and (request.pinned or declined)
+
+    def chain_of(self, request: Request) -> tuple[Route, ...]:
+        """The fallbacks open to this call, in order."""
+        own = self.subagent_fallbacks if request.platform == "subagent" else ()
+        return own or (() if self.is_unbacked(request) else self.fallbacks)
+
+    def fallback_after(self, request: Request) -> Request | None:
+        chain = [route.request for route in self.chain_of(request)]
+        tried = next((i for i, r in enumerate(chain) if (r.provider, r.model) == (request.provider, request.model)), -1)
+        return next(iter(chain[tried + 1 :]), None)
+
+    def _chain(self, label: str, entries: list[KeyPath], platform: str | None = None) -> tuple[Route, ...]:
         """Hermes runs a fallback under the provider name that was written, even an alias or a named endpoint."""
         routes: list[Route] = []
-        for path in (*self._entries("fallback_providers"), *self._entries("fallback_model")):
+        for path in entries:
             provider, model, base_url, api_mode = (self.reader.text(*path, key) for key in _ROUTE_KEYS)
             if provider and model:
-                route = self._route(f"fallback {len(routes) + 1}", path, provider, model, base_url, api_mode)
-                route = replace(route, request=replace(route.request, provider=provider.lower()))
+                route = self._route(f"{label} {len(routes) + 1}", path, provider, model, base_url, api_mode)
+                route = replace(route, request=replace(route.request, provider=provider.lower(), platform=platform))
                 if all(route.request != other.request for other in routes):
                     routes.append(route)
         return tuple(routes)
@@ -66,20 +88,24 @@ class Routes:
             url = Url.parse(base_url)
             provider = "openai-codex" if url.is_codex else "anthropic" if url.host == "api.anthropic.com" else "custom"
         route = self._variant("subagents", path, "subagent", provider, model, base_url, api_mode)
+        route = replace(route, request=replace(route.request, pinned=any((provider, model, base_url))))
         if provider and route.request.provider == "custom" and self.rules.delegation_keeps_name:
             return replace(route, request=replace(route.request, provider=provider))
         return route
 
     def cron(self, label: str, provider: str | None, model: str | None, base_url: str | None) -> Route:
         """A job's route; what the job leaves out comes from the config."""
+        pinned = any((provider, model, base_url))
         if self.rules.cron_model_keys:
             provider = provider or self.reader.text("cron", "model_provider")
             model = model or self.reader.text("cron", "model")
-        return self._variant(label, ("cron",), "cron", provider, model, base_url, None)
+        route = self._variant(label, ("cron",), "cron", provider, model, base_url, None)
+        return replace(route, request=replace(route.request, pinned=True)) if pinned else route
 
     @cached_property
     def all(self) -> tuple[Route, ...]:
-        return (self.main, *self.fallbacks, self.subagent, self.cron("cron jobs", None, None, None))
+        cron = self.cron("cron jobs", None, None, None)
+        return (self.main, *self.fallbacks, self.subagent, *self.subagent_fallbacks, cron)
 
     def complete(self, request: Request) -> Request:
         """Fills the provider, model, base URL and API mode from the route that fits."""
@@ -95,7 +121,8 @@ class Routes:
         )
         api_mode = known.api_mode if same_route and Url.parse(base_url) == Url.parse(known.base_url) else None
         api_mode = request.api_mode or api_mode or self._implied_api_mode(provider, model, base_url)
-        return replace(request, provider=provider, model=model, base_url=base_url, api_mode=api_mode)
+        pinned = request.platform == "subagent" and self.subagent.request.pinned
+        return replace(request, provider=provider, model=model, base_url=base_url, api_mode=api_mode, pinned=pinned)
 
     def _match(self, request: Request) -> Route | None:
         url = Url.parse(request.base_url)
@@ -220,11 +247,11 @@ class Routes:
     def _endpoint_url(self, path: KeyPath) -> str | None:
         return next(filter(None, (self.reader.text(*path, key) for key in ("api", "url", "base_url"))), None)
 
-    def _entries(self, key: str) -> list[KeyPath]:
-        value: Any = self.reader.value(key)
+    def _entries(self, *path: str) -> list[KeyPath]:
+        value = self.reader.value(*path)
         if isinstance(value, list):
-            return [(key, position) for position in range(len(value))]
-        return [(key,)] if isinstance(value, Mapping) else []
+            return [(*path, position) for position in range(len(value))]
+        return [path] if isinstance(value, Mapping) else []
 
     def _variable(self, name: str) -> str | None:
         return (str(found.value).strip() or None) if (found := self.reader.variable(name)) else None

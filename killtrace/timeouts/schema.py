@@ -83,6 +83,7 @@ class Rules(Model):
     breaker: int | None
     stream_retries: int
     calls_per_step: int
+    pinned_routes_fall_back: bool  # a job or subagent with a model of its own still takes `fallback_providers`
     calls_before_fallback: int | None  # timed-out calls after which a fallback is tried early
     backoff_s: list[float]  # the last one repeats
     no_client_rebuild: list[str]
@@ -103,7 +104,7 @@ class Provider(Model):
     base_url: str | None = None
     base_url_variable: str | None = None
     api_mode: str | None = None
-    model_api_modes: dict[str, str] = Field(default_factory=dict)  # by a pattern for the start of the name
+    model_api_modes: dict[str, str] = Field(default={})  # by a pattern for the start of the name
     aliases: tuple[str, ...] = ()
     # The steps from a configured model name to the runtime one.
     renames: tuple[Literal["own-prefix", "any-prefix", "dashes", "lower", "deepseek", "nvidia"], ...] = ()
@@ -114,6 +115,7 @@ class Provider(Model):
 class SettingRule(Model):
     type: Literal["number", "positive", "unquoted", "integer", "text"] = "number"
     layer: str | None = None
+    only: str | None = None  # the calls that it reaches
     since: str | None = None
     until: str | None = None
 
@@ -121,13 +123,13 @@ class SettingRule(Model):
 class HermesFile(Model):
     """Any file may hold any section; a later file adds to the earlier ones and overrides them."""
 
-    releases: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    floors: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = Field(default_factory=dict)
-    reasoning_models: list[re.Pattern[str]] = Field(default_factory=list)
-    hybrid_models: list[re.Pattern[str]] = Field(default_factory=list)
-    providers: dict[str, Provider] = Field(default_factory=dict)
-    url_api_modes: dict[str, str] = Field(default_factory=dict)
-    api_mode_aliases: dict[str, str] = Field(default_factory=dict)
-    settings: dict[str, SettingRule] = Field(default_factory=dict)
-    misspellings: dict[str, str] = Field(default_factory=dict)
-    unrelated: list[str] = Field(default_factory=list)
+    releases: dict[str, dict[str, Any]] = Field(default={})
+    floors: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = Field(default={})
+    reasoning_models: list[re.Pattern[str]] = Field(default=[])
+    hybrid_models: list[re.Pattern[str]] = Field(default=[])
+    providers: dict[str, Provider] = Field(default={})
+    url_api_modes: dict[str, str] = Field(default={})
+    api_mode_aliases: dict[str, str] = Field(default={})
+    settings: dict[str, SettingRule] = Field(default={})
+    misspellings: dict[str, str] = Field(default={})
+    unrelated: list[str] = Field(default=[])

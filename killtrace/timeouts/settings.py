@@ -15,7 +15,9 @@ Patch = Mapping[Any, Any]
 """Nested values to merge in; None removes a key."""
 
 VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
-_PROVIDER_KEY = re.compile(r"(providers)\.(.+?)\.(models)\.(.+)\.(\w+)|(providers)\.(.+)\.(\w+)")
+_NAMED_KEY = re.compile(
+    r"(providers)\.(.+?)\.(models)\.(.+)\.(\w+)|(providers)\.(.+)\.(\w+)|(agent)\.(reasoning_overrides)\.(.+)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +42,11 @@ class Settings:
     def merged(self, config: Patch, env: Patch, source: str = "the fix") -> Settings:
         variables = {name: None if value is None else str(value) for name, value in env.items()}
         changed = dict.fromkeys((path for path, _ in (*leaves(config), *leaves(env))), source)
+        duplicates = tuple(duplicate for duplicate in self.env.duplicates if duplicate[0] not in changed)
         return replace(
             self,
             config=replace(self.config, values=merge(self.config.values, config), text=None),
-            env=replace(self.env, values=merge(self.env.values, variables), text=None),
+            env=replace(self.env, values=merge(self.env.values, variables), text=None, duplicates=duplicates),
             changed_by={**self.changed_by, **changed},
         )
 
@@ -62,7 +65,9 @@ class Settings:
                 value = parse_config(f"value: {text}", "--set").values["value"]
             except InputError as error:
                 raise InputError(f"--set {key}: {error}") from error
-            settings = settings.merged(nested(split_key(key), value), {}, "--set")
+            settings = settings.merged(
+                nested(_through_lists(settings.config.values, split_key(key)), value), {}, "--set"
+            )
         return settings
 
     def run_budget(self, release: Release) -> float | None:
@@ -73,8 +78,20 @@ class Settings:
 
 def split_key(key: str) -> KeyPath:
     """A dotted key as a path. The names of providers and models may hold dots themselves."""
-    match = _PROVIDER_KEY.fullmatch(key)
+    match = _NAMED_KEY.fullmatch(key)
     return tuple(part.strip("'\"") for part in (match.groups() if match else key.split(".")) if part)
+
+
+def _through_lists(values: Any, path: KeyPath) -> KeyPath:
+    """An entry of a list goes by its position, from 0, or by its name."""
+    if not path:
+        return ()
+    part = path[0]
+    if isinstance(values, list):
+        names = [item.get("name") if isinstance(item, dict) else None for item in values]
+        part = next((i for i, name in enumerate(names) if part in (str(i), name)), part)
+        values = dict(enumerate(values))
+    return (part, *_through_lists(values.get(part) if isinstance(values, dict) else None, path[1:]))
 
 
 def dotted(path: KeyPath) -> str:
@@ -87,9 +104,9 @@ def nested(path: KeyPath, value: object) -> dict[Any, Any]:
 
 def leaves(values: Any, path: KeyPath = ()) -> list[tuple[KeyPath, Any]]:
     """Every value that is neither a mapping nor a list, with its path."""
-    if not isinstance(values, Mapping | list):
+    if not isinstance(values, dict | list):
         return [(path, values)]
-    items = values.items() if isinstance(values, Mapping) else enumerate(values)
+    items = values.items() if isinstance(values, dict) else enumerate(values)
     return [leaf for key, value in items for leaf in leaves(value, (*path, key))]
 
 
@@ -97,7 +114,12 @@ def merge(values: Any, patch: Patch) -> dict[Any, Any]:
     """A mapping that the patch leaves empty goes too."""
     result = dict(values) if isinstance(values, Mapping) else {}
     for key, change in patch.items():
-        value = (merge(result.get(key), change) or None) if isinstance(change, Mapping) else change
+        old, value = result.get(key), change
+        if isinstance(change, Mapping):
+            by_position = isinstance(old, list) and all(isinstance(position, int) for position in change)
+            value = (
+                list(merge(dict(enumerate(old or ())), change).values()) if by_position else merge(old, change)
+            ) or None
         if value is None:
             result.pop(key, None)
         else:

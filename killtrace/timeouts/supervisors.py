@@ -29,9 +29,8 @@ def gateway_inactivity(call: Call, ladder: Ladder) -> None:
         return
     ladder.default(call.rules.gateway_inactivity_s)
     # The gateway copies the key over the variable when it starts, but loads .env again for each turn.
-    variable = call.reader.setting(GATEWAY_TIMEOUT)
-    from_shell = variable and variable.file == SHELL
-    for name in (GATEWAY_TIMEOUT, GATEWAY_TIMEOUT_KEY) if from_shell else (GATEWAY_TIMEOUT_KEY, GATEWAY_TIMEOUT):
+    from_file = any(GATEWAY_TIMEOUT in env.values for env in call.reader.envs if env.file != SHELL)
+    for name in (GATEWAY_TIMEOUT_KEY, GATEWAY_TIMEOUT) if from_file else (GATEWAY_TIMEOUT, GATEWAY_TIMEOUT_KEY):
         ladder.take(name)
     ladder.off_unless_positive()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -22,14 +23,15 @@ class Url(NamedTuple):
     port: int | None = None
     path: str = ""
 
-    @classmethod
-    def parse(cls, base_url: str | None) -> Url:
+    @staticmethod
+    @lru_cache(maxsize=256)
+    def parse(base_url: str | None) -> Url:
         text = (base_url or "").strip().lower()
         try:
             parts = urlsplit(text if "://" in text else f"http://{text}")
-            return cls(parts.hostname or "", parts.port, parts.path.rstrip("/"))
+            return Url(parts.hostname or "", parts.port, parts.path.rstrip("/"))
         except ValueError:
-            return cls()
+            return Url()
 
     @property
     def address(self) -> str:

@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Literal
 
 from killtrace.model import Model
-from killtrace.text import count
 from killtrace.timeouts.request import ANTHROPIC, CHAT, CLIENT_TIMERS, RESPONSES, SUPERVISORS, Request
 from killtrace.timeouts.resolver import Resolver
 
@@ -32,9 +31,9 @@ def worst_case(resolver: Resolver, request: Request) -> WorstCase:
     supervisor = next((name for name in first.limits if name in SUPERVISORS), None)
     deadline = first.limits[supervisor] if supervisor else float("inf")
     breaker = first.layers["breaker"].seconds
-    chain = [route.request for route in resolver.routes.fallbacks]
-    position = next((i for i, r in enumerate(chain) if (r.provider, r.model) == (request.provider, request.model)), -1)
-    fallback = chain[position + 1] if chain[position + 1 :] else None
+    fallback = resolver.routes.fallback_after(request)
+    chain = {(route.request.provider, route.request.model) for route in resolver.routes.chain_of(request)}
+    is_fallback = (request.provider, request.model) in chain
     clock, attempts, streak, first_retry = 0.0, 0, 0, None
 
     def ended(by: Ending, ending: str, total: float | None) -> WorstCase:
@@ -43,7 +42,7 @@ def worst_case(resolver: Resolver, request: Request) -> WorstCase:
     if first.crash:
         return ended("crash", "every call crashes before it is sent", 0)
     tripped = False
-    for pause in islice(_pauses(resolver, request, bool(fallback), position >= 0), _MOST):
+    for pause in islice(_pauses(resolver, request, bool(fallback), is_fallback), _MOST):
         if tripped := breaker is not None and streak >= breaker:
             break
         clock += pause
@@ -60,7 +59,7 @@ def worst_case(resolver: Resolver, request: Request) -> WorstCase:
     if fallback:
         return ended("fallback", f"Hermes falls back to {fallback.model} on {fallback.provider}", clock)
     if tripped:
-        return ended("breaker", f"the breaker refuses further calls, after {count(streak, 'stale kill')}", clock)
+        return ended("breaker", "the breaker refuses further calls", clock)
     return ended("failure", "the turn fails", clock)
 
 

@@ -76,6 +76,7 @@ releases:
     breaker: null
     stream_retries: 2
     calls_per_step: 3
+    pinned_routes_fall_back: true
     calls_before_fallback: null
     backoff_s: [2, 4, 8, 16, 32, 60]
     no_client_rebuild: [openrouter, nous]
@@ -186,3 +187,4 @@ releases:
     long_decode_models: [gemini-4]
     long_decode_factors: {xhigh: 8, max: 32, ultra: 32}
     first_progress_s: 300
+    pinned_routes_fall_back: false

@@ -132,8 +132,8 @@ def test_overrides_take_dotted_model_names_and_remove_with_an_empty_value():
 
 
 def test_an_unknown_release_uses_the_nearest_earlier_rules_and_says_so():
-    assert Release.parse("v0.21.5.post1").note is None
-    assert "0.20.0" in Release.parse("0.20.4").note
+    assert load_behaviour().note(Release.parse("v0.21.5.post1")) is None
+    assert "0.20.0" in load_behaviour().note(Release.parse("0.20.4"))
     assert resolver(OPENROUTER, release="0.20.4").resolve(Request(platform="cron")).stale_layer is None
     for text in ("latest", "2026.7.20"):
         with pytest.raises(InputError):

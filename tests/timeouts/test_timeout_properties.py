@@ -85,7 +85,7 @@ def test_removing_a_setting_reported_as_ignored_changes_no_layer(files, request)
     home = resolver(*files)
     ignored = {warning.key for warning in lint(home) if warning.kind == "ignored"}
     calls = [request, *(replace(route.request, context_tokens=request.context_tokens) for route in home.routes.all)]
-    for setting in NameLint(home, home.routes.all).written():
+    for setting in NameLint(home, home.routes.all).written:
         if setting.key in ignored:
             removal = nested(setting.path, None)
             without = home.under(home.settings.merged(*(({}, removal) if setting.is_variable else (removal, {}))))
