@@ -17,7 +17,7 @@ from killtrace.diagnose.study import Study
 from killtrace.errors import InputError
 from killtrace.home import read_settings, secrets_of
 from killtrace.home.config import is_hermes_config
-from killtrace.timeouts import DETECTORS, Release, Request, Resolver, Settings
+from killtrace.timeouts import DETECTORS, Fix, Release, Request, Resolver, Settings
 from killtrace.timeouts.documents import Document
 from killtrace.timeouts.request import RESPONSES
 
@@ -30,6 +30,7 @@ class Candidate:
     """In place of config.yaml. The variables of .env stay."""
     overrides: tuple[str, ...] = ()
     release: Release | None = None
+    fix: Fix | None = None
 
     @classmethod
     def read(
@@ -48,7 +49,7 @@ class Candidate:
 
     @property
     def given(self) -> bool:
-        return bool(self.config or self.overrides or self.release)
+        return bool(self.config or self.overrides or self.release or self.fix)
 
     @property
     def secrets(self) -> frozenset[str]:
@@ -58,7 +59,8 @@ class Candidate:
     def over(self, settings: Settings) -> Settings:
         if self.config:
             settings = replace(settings, config=self.config, known=True)
-        return settings.overridden(self.overrides)
+        settings = settings.overridden(self.overrides)
+        return settings.merged(self.fix.config, self.fix.env) if self.fix else settings
 
 
 class Timer(NamedTuple):
@@ -97,6 +99,7 @@ class Trial:
         self.resolver: Resolver = study.limits.resolver(
             candidate.over(today.settings), candidate.release or today.release
         )
+        self.candidate = candidate
         self._budget_given = bool(study.options.run_budget)
         self._timers = cache(lambda before, request: tuple(self._armed(before, request)))
 

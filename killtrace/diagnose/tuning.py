@@ -1,0 +1,111 @@
+"""Studies to one answer to "what should my timeouts be?"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from killtrace import timeouts
+from killtrace.diagnose import measures
+from killtrace.diagnose.advice import Adviser
+from killtrace.diagnose.measures import Key, Usage
+from killtrace.diagnose.notes import notes
+from killtrace.diagnose.releases import Releases
+from killtrace.diagnose.replay import Candidate, Replay
+from killtrace.diagnose.results import HomeSummary, Skipped
+from killtrace.diagnose.study import Study
+from killtrace.diagnose.summary import build_report
+from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tuning_results import HomeTuning, Route, RouteChange, Tuning, WhatIf
+from killtrace.ingest.reading import Input
+from killtrace.timeouts import ConfigWarning, Release, Request, Resolver, lint
+
+_MOST_CASUALTIES = 100
+_AMPLE_HEADROOM = 0.5
+
+
+def assume_release(found: Input, release: Release) -> None:
+    """An input that names no release is taken to have run on this one, wherever its wording allows."""
+    if Releases(found, overridden=False).named is None and release >= (found.home.release or release):
+        found.home = replace(found.home, release=release, release_source="--hermes-version", release_exact=True)
+
+
+def build_tuning(studies: Sequence[Study], candidate: Candidate, skipped: Sequence[Skipped]) -> Tuning:
+    report = build_report(studies, skipped)
+    return Tuning(
+        homes=[_tune(study, home, candidate) for study, home in zip(studies, report.homes, strict=True)],
+        config_warnings=report.config_warnings,
+        skipped=report.skipped,
+    )
+
+
+def _tune(study: Study, home: HomeSummary, candidate: Candidate) -> HomeTuning:
+    today = Replay(Tables(study), Candidate())
+    adviser, tightest = Adviser(today), measures.tightest(today)
+    usage = dict.fromkeys(adviser.incidents, Usage()) | measures.usage(today)
+    keys = sorted(usage, key=lambda key: (-usage[key].time_lost_s, -usage[key].calls, str(key)))
+    advice, fix = adviser.together({key: adviser.advise(key, usage[key], tightest.get(key)) for key in keys})
+    routes = [
+        Route(
+            provider=key[0],
+            model=key[1],
+            **usage[key]._asdict(),
+            tightest=tightest.get(key),
+            action=advice[key].action,
+            reason=advice[key].reason,
+        )
+        for key in keys
+    ]
+    tried = candidate.config or candidate.overrides or candidate.release not in (None, study.limits.today.release)
+    what_if = _what_if(Replay(today.tables, candidate, today.past), keys) if tried else None
+    return HomeTuning(
+        input=home,
+        routes=routes,
+        fix=fix,
+        fix_effect=measures.effect(Replay(today.tables, Candidate(fix=fix), today.past)) if fix else None,
+        what_if=what_if,
+        notes=list(_notes(study, routes, what_if)),
+    )
+
+
+def _what_if(replay: Replay, keys: Sequence[Key]) -> WhatIf:
+    study, resolver = replay.tables.study, replay.trial.resolver
+    tightest, effects = measures.tightest(replay), measures.effects(replay)
+    old = {(warning.key, warning.kind) for warning in _warnings(study, study.limits.today, keys)}
+    return WhatIf(
+        hermes_version=str(resolver.release),
+        effect=measures.effect(replay),
+        routes=[
+            RouteChange(provider=key[0], model=key[1], tightest=tightest.get(key), effect=effects[key])
+            for key in keys
+            if key in effects
+        ],
+        casualties=list(replay.casualties(_MOST_CASUALTIES)),
+        config_warnings=[
+            warning for warning in _warnings(study, resolver, keys) if (warning.key, warning.kind) not in old
+        ],
+    )
+
+
+def _warnings(study: Study, resolver: Resolver, keys: Sequence[Key]) -> list[ConfigWarning]:
+    """The models in the history count as in use, whether or not the config names them."""
+    used = (timeouts.Route(model, Request(provider, model)) for provider, model in keys if provider and model)
+    return lint(resolver, (*study.input.home.job_routes(resolver).values(), *used))
+
+
+def _notes(study: Study, routes: Sequence[Route], what_if: WhatIf | None) -> Iterator[str]:
+    general = list(notes(study))
+    yield from general
+    if routes and not study.limits.settings.known and not any(note.startswith("No config") for note in general):
+        yield "No config was found, so today's limits are Hermes's defaults. Add config.yaml and .env."
+    bounds = [
+        route.tightest.headroom for route in routes if route.calls and route.tightest and not route.tightest.measured
+    ]
+    if any((headroom or 0) < _AMPLE_HEADROOM for headroom in bounds) or (what_if and what_if.effect.killed_possibly):
+        yield (
+            "A streamed call's length only bounds how long it was silent."
+            " The flight recorder measures that (`killtrace recorder install`)."
+        )
+    note = what_if and study.input.home.behaviour.note(Release.parse(what_if.hermes_version))
+    if note and note not in general:
+        yield note
