@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from killtrace.clock import DAY
 from killtrace.diagnose.limits import Basis
 from killtrace.diagnose.study import Study
 from killtrace.events import Channel, Kind
@@ -61,7 +62,8 @@ class Tables:
         self.bases: list[Basis] = []
         """The settings, release and request behind each attempt: what a replay under other settings starts from."""
         self._index: dict[Basis, int] = {}
-        self._calls = [(run_id, run, call) for run_id, run in enumerate(study.runs) for call in run.calls]
+        self.run_ids = {run: run_id for run_id, run in enumerate(study.runs)}
+        self.call_ids = {call: call_id for call_id, call in enumerate(call for run in study.runs for call in run.calls)}
         attempts = pl.concat([pl.DataFrame(list(self._rebuilt()), schema=ATTEMPTS, orient="row"), self._bulk()])
         limits = [
             (basis.resolution.stale_layer, basis.resolution.limits.get(basis.resolution.stale_layer or ""))
@@ -79,7 +81,7 @@ class Tables:
             "provider", "model", "end", "outcome", "context_tokens", "watchdog", "limit_s", "witness", "source", "line"
         )
         # A call can end well with no line for its answer, so its last attempt's outcome is not always its own.
-        outcomes = {call_id: call.outcome.value for call_id, (_, _, call) in enumerate(self._calls)}
+        outcomes = {call_id: call.outcome.value for call, call_id in self.call_ids.items()}
         return (
             self.attempts.sort("call_id", "attempt")
             .with_columns(lost_s=pl.when(pl.col("killer").is_not_null()).then("seconds"))
@@ -92,7 +94,9 @@ class Tables:
                 seconds=pl.when(pl.col("seconds").count() > 0).then(pl.col("seconds").sum()),
                 lost_s=pl.col("lost_s").sum(),
             )
-            .with_columns(outcome=pl.col("call_id").replace_strict(outcomes, default="outcome", return_dtype=_TEXT))
+            .with_columns(
+                outcome=pl.col("call_id").replace_strict(outcomes, default=pl.col("outcome"), return_dtype=_TEXT)
+            )
             .sort("start", "call_id")
         )
 
@@ -103,7 +107,7 @@ class Tables:
                 *(run.session, run.platform, run.job, run.start, run_id, run.provider, run.model),
                 *(run.end, run.elapsed(run.end), run.outcome, run.first.source, run.first.line),
             )
-            for run_id, run in enumerate(self.study.runs)
+            for run, run_id in self.run_ids.items()
         ]
         tagged = self.study.outline.select("run", *_IDENTITY).drop_nulls("run")
         seen = (
@@ -148,19 +152,11 @@ class Tables:
         return self._index[basis]
 
     def _rebuilt(self) -> Iterator[tuple[Any, ...]]:
-        for call_id, (run_id, run, call) in enumerate(self._calls):
-            for number, attempt in enumerate(call.attempts, 1):
-                yield (
-                    run.session,
-                    run.platform,
-                    run.job,
-                    run.start,
-                    run_id,
-                    call.number,
-                    call_id,
-                    number,
-                    *self._row(run, attempt),
-                )
+        for run, run_id in self.run_ids.items():
+            for call in run.calls:
+                owners = (run.session, run.platform, run.job, run.start, run_id, call.number, self.call_ids[call])
+                for number, attempt in enumerate(call.attempts, 1):
+                    yield (*owners, number, *self._row(run, attempt))
 
     def _row(self, run: Run, attempt: Attempt) -> tuple[Any, ...]:
         line = attempt.lines[0] if attempt.lines else attempt.opening or run.last
@@ -174,7 +170,7 @@ class Tables:
     def _bulk(self) -> pl.DataFrame:
         """The completed calls of the runs that were not rebuilt, resolved once per route, tier and stretch."""
         study = self.study
-        answered = (call.answer for _, _, call in self._calls if call.answer)
+        answered = (call.answer for call in self.call_ids if call.answer)
         done = pl.DataFrame([(one.source, one.line, one.t, one.session) for one in answered], _IDENTITY, orient="row")
         answers = study.answers.drop("platform", "job", "text").join(
             done, on=list(_IDENTITY), how="anti", nulls_equal=True, maintain_order="left"
@@ -209,7 +205,7 @@ class Tables:
             )
             .with_columns(
                 call=pl.int_range(1, pl.len() + 1).over("run"),
-                call_id=pl.int_range(pl.len()) + len(self._calls),
+                call_id=pl.int_range(pl.len()) + len(self.call_ids),
                 attempt=1,
                 start=pl.col("t") - pl.col("seconds"),
                 start_inferred=False,
@@ -225,10 +221,11 @@ class Tables:
         )
 
     def _with_routes(self, answers: pl.DataFrame) -> pl.DataFrame:
-        """Only a request line shows that a call was local or not streamed. One is read for each model of a run."""
-        same = ["run", "provider", "model"]
+        """Only a request line shows that a call was local or not streamed. One a day is read per session and model."""
+        same = ["session", "provider", "model", "day"]
+        answers = answers.with_columns(day=pl.col("order") // DAY)
         firsts = (
-            answers.select(*same, "session", sent=pl.col("order") - pl.col("seconds"))
+            answers.select(*same, sent=pl.col("order") - pl.col("seconds"))
             .drop_nulls("sent")
             .unique(same, keep="first")
             .sort("sent")
