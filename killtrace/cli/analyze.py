@@ -17,7 +17,7 @@ from killtrace.cli.streams import destination, reading_progress
 @options.filters
 @options.rules
 @click.option("--raw", is_flag=True, help="Quote lines verbatim. They can hold prompts and secrets: do not post this.")
-@options.output_format("text", "json", "markdown")
+@options.output_format("text", "json", "markdown", "html")
 @options.output
 def command(paths: tuple[str, ...], output_format: str, output: Path | None, **choices: Any) -> None:
     """Say what killed each call, and what to change.
@@ -31,7 +31,11 @@ def command(paths: tuple[str, ...], output_format: str, output: Path | None, **c
       killtrace --since 12h --job digest
       journalctl --user -u hermes-gateway | killtrace -
       killtrace --format markdown          the report to post in an issue
+      killtrace --format html -o report.html
     """
+    if output_format == "html":
+        _write_page(paths, output, choices)
+        return
     from killtrace.api.analyze import analyze
 
     with reading_progress() as progress:
@@ -48,3 +52,13 @@ def command(paths: tuple[str, ...], output_format: str, output: Path | None, **c
             from killtrace.report.diagnosis import print_report
 
             print_report(console(file), report)
+
+
+def _write_page(paths: tuple[str, ...], output: Path | None, choices: dict[str, Any]) -> None:
+    from killtrace.api.illustrate import illustrate
+    from killtrace.report.html import as_html, to_draw
+
+    with reading_progress() as progress:
+        page = as_html(illustrate(paths, progress=progress, choose=to_draw, **choices))
+    with destination(output) as file:
+        click.echo(page, file, nl=False)
