@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from killtrace.errors import InputError
@@ -62,9 +63,15 @@ def between(start: float, end: float) -> float:
     gap = end - start
     if -HOUR < gap < -5:
         return gap + HOUR
-    if gap >= HOUR and any(_springs_forward(ZoneInfo(name), start, end) for name in _DST_ZONES):
+    if gap >= HOUR and any(_springs_forward(zone, start, end) for zone in _changing(start // DAY, end // DAY)):
         return gap - HOUR
     return max(gap, 0.0)
+
+
+@lru_cache(maxsize=1024)
+def _changing(first_day: float, last_day: float) -> list[ZoneInfo]:
+    zones = map(ZoneInfo, _DST_ZONES)
+    return [zone for zone in zones if _springs_forward(zone, (first_day - 0.5) * DAY, (last_day + 1.5) * DAY)]
 
 
 def _springs_forward(zone: ZoneInfo, start: float, end: float) -> bool:

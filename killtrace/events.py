@@ -121,7 +121,10 @@ class Events:
     outline: pl.DataFrame
     """Sorted by POSITION."""
     routine: Callable[[pl.DataFrame], pl.DataFrame]
-    """Given windows (`start` and `end` in `order`, `session`, `model`), at least the routine events inside them."""
+    """Given windows (`session`, and `start` and `end` in `order`), at least the routine events inside them.
+
+    An optional `busy` says when a call went out, after which a log has no more of them until `end`.
+    """
 
 
 def within(windows: pl.DataFrame, start: pl.Expr, end: pl.Expr) -> pl.Expr:

@@ -72,7 +72,9 @@ class Findings:
         logged = line.threshold if layer == line.killer else None
         steps, mismatch = self._arithmetic(basis, layer, logged) if basis else ([], None)
         action = wording.fix(row)
-        needed = _NEED_STEP_S * math.ceil((facts.retry_s or 0) / _NEED_STEP_S)
+        # A fix doubles the limit anyway, which covers any retry that stayed near it.
+        longer = facts.retry_s if (facts.retry_s or 0) > 1.5 * (logged or 0) else None
+        needed = _NEED_STEP_S * math.ceil((longer or 0) / _NEED_STEP_S)
         return Finding(
             verdict=verdict.id,
             severity=wording.severity(row),

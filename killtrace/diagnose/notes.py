@@ -26,10 +26,10 @@ def notes(study: Study) -> Iterator[str]:
 def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
     found, kinds = (
         study.input,
-        study.outline.filter(pl.col("channel").is_in([Channel.LOG, Channel.RECORDING]))["kind"].unique(),
+        study.outline["kind"].filter(study.outline["channel"].is_in([Channel.LOG, Channel.RECORDING])).unique(),
     )
     complete = kinds.is_in([Kind.TURN_START, Kind.CALL_OK]).any()
-    if not study.subjects and study.every_run.is_empty() and study.answers.is_empty():
+    if not study.subjects and study.every_run.is_empty() and not study.is_answer.any():
         if study.filtered and not study.outline.is_empty():
             yield "No turn matches the filters."
         else:

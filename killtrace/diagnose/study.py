@@ -18,6 +18,7 @@ from killtrace.diagnose.releases import Releases
 from killtrace.diagnose.results import InFlight, Kill
 from killtrace.diagnose.subjects import Subject, Subjects
 from killtrace.diagnose.verdicts import Verdict
+from killtrace.events import Kind
 from killtrace.ingest.reading import Input
 from killtrace.privacy import showable_name
 from killtrace.timeline import build_timeline
@@ -71,16 +72,18 @@ class Study:
     @cached_property
     def answers(self) -> pl.DataFrame:
         """The events of the completed calls."""
-        answers = self.outline.filter(pl.col("kind") == "call_ok")
-        if not self.filtered:
-            return answers
-        unowned = [
-            call.answer.line for run in self.runs for call in run.calls if call.answer and not call.answer.session
-        ]
-        return answers.filter(
-            pl.col("run").is_in(self.every_run["run"].implode())
-            | (pl.col("run").is_null() & pl.col("line").is_in(unowned))
-        )
+        return self.outline.filter(self.is_answer)
+
+    @cached_property
+    def is_answer(self) -> pl.Series:
+        """For each event of the outline, whether it is a completed call that passes the filters."""
+        answer = pl.col("kind") == Kind.CALL_OK
+        if self.filtered:
+            calls = (call for run in self.runs for call in run.calls)
+            unowned = [call.answer.line for call in calls if call.answer and not call.answer.session]
+            wanted = pl.col("run").is_in(self.every_run["run"].implode())
+            answer &= wanted.fill_null(pl.col("line").is_in(unowned)).fill_null(False)
+        return self.outline.select(answer).to_series()
 
     def kills(self) -> Iterator[Kill]:
         for subject in self.subjects:

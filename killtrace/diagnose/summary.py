@@ -64,7 +64,7 @@ def _home(study: Study) -> HomeSummary:
 
 
 def _summary(studies: Sequence[Study]) -> Summary:
-    answers = pl.concat(study.answers.select("model", "seconds") for study in studies)
+    answers = pl.concat(study.outline.select("model", "seconds").filter(study.is_answer) for study in studies)
     runs = pl.concat(study.every_run for study in studies)
     spans = [study.input.span for study in studies if study.input.span]
     if any(study.filtered for study in studies):

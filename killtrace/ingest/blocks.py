@@ -18,6 +18,7 @@ MAX_LINE_BYTES = 256 << 20
 MAX_FILE_BYTES = 8 << 30
 # Logs shrink about fifteen times. Only a file made to exhaust its reader comes near this.
 MAX_EXPANSION = 200
+GZIP = b"\x1f\x8b"
 READ_ERRORS = (OSError, EOFError, zlib.error)
 
 Progress = Callable[[int], None]
@@ -34,7 +35,7 @@ class PastLimit(Unreadable):
 def read_blocks(stream: io.BufferedReader, progress: Progress) -> Iterator[bytes]:
     """Whatever precedes damage is yielded before `Unreadable` is raised."""
     counted = _Counted(stream, progress)
-    chunks = _expanded(counted) if stream.peek(2)[:2] == b"\x1f\x8b" else iter(lambda: counted.read(BLOCK_BYTES), b"")
+    chunks = _expanded(counted) if stream.peek(2).startswith(GZIP) else iter(lambda: counted.read(BLOCK_BYTES), b"")
     pending: list[bytes | memoryview] = []
     total = held = 0
     try:

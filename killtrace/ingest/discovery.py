@@ -193,7 +193,9 @@ class Discovery:
         self._folder(target, f"{name}/", 0)
 
     def _scratch(self) -> Path:
-        return Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="killtrace-")))
+        return Path(
+            self.stack.enter_context(tempfile.TemporaryDirectory(prefix="killtrace-", ignore_cleanup_errors=True))
+        )
 
     def _first_visit(self, path: Path) -> bool:
         real = os.path.realpath(path)

@@ -35,20 +35,22 @@ def open_envelopes(
 ) -> pl.DataFrame:
     """Lines to records, in file order."""
     pasted = pl.col("source").is_in(list(pastes))
-    native, rest = _native(lines.filter(~pasted), catalogue)
+    native, rest = native_records(lines.filter(~pasted), catalogue)
     rest = pl.concat([rest, lines.filter(pasted)])
     if rest.is_empty():
         return native
     rest = rest.with_columns(pl.col("text").str.replace_all(_DEBRIS, "").str.replace_all("[\u00a0\u202f]", " "))
     in_log = pl.col("source").is_in(list(log_files))
-    repaired, _ = _native(rest.filter(in_log), catalogue)
+    repaired, _ = native_records(rest.filter(in_log), catalogue)
     records = [native, repaired]
     if not (foreign := rest.filter(~in_log)).is_empty():
         records.append(_with_time(_unwrapped(_foreign(foreign, catalogue), catalogue, pastes), now))
-    return pl.concat(records).sort("source", "line")
+    merged = pl.concat(records)
+    return merged.sort("source", "line") if merged.height > native.height else native
 
 
-def _native(lines: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame, pl.DataFrame]:
+def native_records(lines: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The records of the lines that have the header of Hermes's log files, and the other lines."""
     tried = captured(lines, "text", catalogue.headers["file"].pattern)
     hit = tried["matched"].is_not_null()
     records = tried.filter(hit).with_columns(

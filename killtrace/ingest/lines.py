@@ -3,49 +3,102 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import chain
+from typing import TypeVar
 
 import polars as pl
 
-from killtrace.ingest.catalogue import Catalogue
+from killtrace.events import ROUTINE
+from killtrace.ingest.blocks import BLOCK_BYTES, Unreadable
+from killtrace.ingest.catalogue import Catalogue, any_of, regex
 
 LINE_SCHEMA = pl.Schema({"source": pl.Int64(), "line": pl.Int64(), "text": pl.String()})
 # Anything this small may have been wrapped by hand or by a terminal, so all of its lines are kept.
 PASTE_BYTES = 1 << 20
 # A log's first and last stamps are on lines of any kind, and a traceback may stand between them and the end.
 _EDGE_LINES = 100
+# In fewer lines than this, parsing a marked line in vain costs less than compiling the pattern that would rule it out.
+_WORTH_SIFTING = 5000
 _LOG_NAME = re.compile(r"(?:agent|errors|gateway|gui)\.log(?:[.-][\w.-]+)?$")
 _WORKERS = 2
+# A copy, since a view would keep its whole block in memory.
+_OWN_TEXT = pl.col("text") + ""
+
+Blocks = Callable[[], Iterable[bytes]]
+T = TypeVar("T")
 
 
 @dataclass
 class Lines:
-    """The text sources of one input. `routine` lines stay unparsed until the timeline asks for them."""
+    """The text sources of one input. Only the `outline` is kept; `routine` lines are fetched by a second pass."""
 
     outline: list[pl.DataFrame] = field(default_factory=list)
-    routine: list[pl.DataFrame] = field(default_factory=list)
     pastes: set[int] = field(default_factory=set)
     log_files: set[int] = field(default_factory=set)
     """Sources as Hermes wrote them, where a line without a header only continues the record before it."""
     counts: dict[int, int] = field(default_factory=dict)
+    _held: dict[int, list[bytes]] = field(default_factory=dict)
+    _again: dict[int, Blocks] = field(default_factory=dict)
+    _layouts: dict[int, list[tuple[int, pl.Series]]] = field(default_factory=dict)
+    """For each block, the lines before it, and the offsets at which its lines begin and the last ends."""
 
-    def add(self, source: int, name: str, blocks: Iterable[bytes], catalogue: Catalogue) -> None:
-        """Appends to a source. What was read before an error in `blocks` is kept."""
-        working: deque[Future[tuple[int, pl.DataFrame, pl.DataFrame]]] = deque()
-        with ThreadPoolExecutor(_WORKERS) as pool:
-            try:
-                for index, block in enumerate(blocks):
-                    if index == 0 and source not in self.counts:
-                        block = self._classify(source, name, block, catalogue)
-                    working.append(pool.submit(_select, block, catalogue, source in self.pastes))
-                    if len(working) > _WORKERS:
-                        self._keep(source, *working.popleft().result())
-            finally:
-                for future in working:
-                    self._keep(source, *future.result())
+    def add(self, source: int, name: str, blocks: Iterable[bytes], catalogue: Catalogue, again: Blocks | None) -> None:
+        """Appends to a source, whose blocks are held unless `again` gives them. What precedes an error is kept."""
+        blocks = iter(blocks)
+        first = next(blocks, b"")
+        if source not in self.counts:
+            first = self._classify(source, name, first, catalogue)
+        blocks = chain([first], blocks)
+        if again:
+            self._again[source] = again
+        elif source not in self.pastes:
+            blocks = _noting(blocks, self._held.setdefault(source, []))
+        select = _every_line if source in self.pastes else partial(_outline, catalogue, source in self.log_files)
+        for offsets, outline in _in_parallel(partial(select, block) for block in blocks):
+            before = self.counts.get(source, 0)
+            self.counts[source] = before + len(offsets) - 1
+            self._layouts.setdefault(source, []).append((before, offsets))
+            number = pl.col("line").cast(pl.Int64) + before
+            self.outline.append(outline.select(source=pl.lit(source, pl.Int64), line=number, text="text"))
+
+    def routine(self, gaps: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+        """The routine lines of each `source` that lie between its lines `after` and `before`, in file order."""
+        found = [pl.DataFrame(schema=LINE_SCHEMA)]
+        for (source,), ranges in gaps.partition_by("source", as_dict=True).items():
+            for numbers, block in self._cut_out(source, ranges["after"].to_list(), ranges["before"].to_list()):
+                lines = split_lines(block).select(source=pl.lit(source, pl.Int64), text="text")
+                lines = lines.with_columns(line=numbers.head(lines.height)).select(LINE_SCHEMA.names())
+                found.append(_marked(lines, _sieves(catalogue).routine_markers).with_columns(_OWN_TEXT))
+        return pl.concat(found)
+
+    def _cut_out(self, source: int, afters: list[int], befores: list[int]) -> Iterator[tuple[pl.Series, bytes]]:
+        """The lines between each pair, and their numbers, in blocks."""
+        blocks = self._again[source]() if source in self._again else self._held.get(source, [])
+        spans: list[tuple[int, int]] = []
+        pieces = bytearray()
+        # The first pass has already reported any damage.
+        with suppress(Unreadable):
+            for (before, offsets), block in zip(self._layouts.get(source, []), blocks, strict=False):
+                last = before + len(offsets) - 1
+                touching = slice(bisect_right(befores, before + 1), bisect_left(afters, last))
+                inside = [
+                    (max(a, before), min(b - 1, last)) for a, b in zip(afters[touching], befores[touching], strict=True)
+                ]
+                bounds = offsets.gather([line - before for pair in inside for line in pair]).to_list()
+                pieces += b"".join(block[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
+                spans += inside
+                if len(pieces) > BLOCK_BYTES:
+                    yield _numbers(spans), bytes(pieces)
+                    spans, pieces = [], bytearray()
+        if spans:
+            yield _numbers(spans), bytes(pieces)
 
     def _classify(self, source: int, name: str, block: bytes, catalogue: Catalogue) -> bytes:
         head = block[: 1 << 16].decode(errors="replace").split("\n")
@@ -56,19 +109,12 @@ class Lines:
             return re.sub(rb"\r(?!\r?\n)", b"\n", block)
         return block
 
-    def _keep(self, source: int, count: int, outline: pl.DataFrame, routine: pl.DataFrame) -> None:
-        before = self.counts.get(source, 0)
-        self.counts[source] = before + count
-        columns = pl.lit(source, pl.Int64).alias("source"), pl.col("line").cast(pl.Int64) + before, "text"
-        self.outline.append(outline.select(columns))
-        self.routine.append(routine.select(columns))
-
 
 def split_lines(block: bytes) -> pl.DataFrame:
     """`line` and `text`. This reader, unlike `read_lines`, survives invalid UTF-8."""
     # polars would take a block that begins like zlib data for it; no log line does.
     safe = b" " + block if block.startswith((b"x", b"(")) else block
-    return pl.read_csv(
+    lines = pl.read_csv(
         safe,
         has_header=False,
         separator="\n",
@@ -77,13 +123,102 @@ def split_lines(block: bytes) -> pl.DataFrame:
         encoding="utf8-lossy",
         raise_if_empty=False,
     ).with_row_index("line", 1)
+    if b"\0" not in block:
+        return lines
+    # A crash leaves a cut record and NULs, and the next process carries on in the same line.
+    return lines.with_columns(pl.col("text").str.replace(r"^.*\x00([^\x00])", "$1"))
 
 
-def _select(block: bytes, catalogue: Catalogue, whole: bool) -> tuple[int, pl.DataFrame, pl.DataFrame]:
+def _every_line(block: bytes) -> tuple[pl.Series, pl.DataFrame]:
     lines = split_lines(block)
-    if whole:
-        return lines.height, lines.with_columns(pl.col("text").fill_null("")), lines.clear()
-    edge = ~pl.col("line").is_between(4, lines.height - _EDGE_LINES)
-    is_routine = lines.select(pl.col("text").str.contains(catalogue.routine_record) & ~edge).to_series()
-    outline = lines.filter(~is_routine).filter(pl.col("text").str.contains(catalogue.prefilter) | edge)
-    return lines.height, outline, lines.filter(is_routine)
+    return _offsets(block, lines["text"]), lines.with_columns(pl.col("text").fill_null(""))
+
+
+def _outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> tuple[pl.Series, pl.DataFrame]:
+    lines, sieves = split_lines(block), _sieves(catalogue)
+    inner = lines.slice(3, max(lines.height - 3 - _EDGE_LINES, 0))
+    # Behind another tool's prefix, a routine line needs its neighbours to get its date.
+    marked = _marked(inner, sieves.outline_markers if is_log_file else sieves.all_markers)
+    if lines.height > _WORTH_SIFTING:
+        telling = marked["text"].str.contains(sieves.outline)
+        rest = marked.filter(~telling)
+        marked = pl.concat([marked.filter(telling), rest.filter(~rest["text"].str.contains(sieves.quiet))]).sort("line")
+    outline = pl.concat([lines.head(3), marked, lines.slice(3 + inner.height)]).drop_nulls()
+    return _offsets(block, lines["text"]), outline.with_columns(_OWN_TEXT)
+
+
+def _marked(lines: pl.DataFrame, markers: str) -> pl.DataFrame:
+    return lines.filter(lines["text"].str.contains(markers))
+
+
+def _offsets(block: bytes, texts: pl.Series) -> pl.Series:
+    """From the lines' lengths where those add up, as they do unless bytes were replaced or line ends are mixed."""
+    sizes = texts.str.len_bytes().fill_null(0)
+    line_end, odd = divmod(len(block) - int(sizes.sum()), len(sizes) or 1)
+    if odd or line_end not in (1, 2):
+        ends = [*(found.end() for found in re.finditer(b"\n", block)), len(block)]
+        return pl.Series([0, *ends[: len(sizes)]], dtype=pl.UInt32)
+    return pl.concat([pl.Series([0], dtype=pl.UInt32), (sizes + line_end).cum_sum()])
+
+
+def _numbers(spans: list[tuple[int, int]]) -> pl.Series:
+    pairs = pl.DataFrame(spans, schema=["after", "last"], orient="row")
+    return pairs.select(pl.int_ranges(pl.col("after") + 1, pl.col("last") + 1).explode().drop_nulls()).to_series()
+
+
+@dataclass(frozen=True)
+class _Sieves:
+    """Literals, which are quick to find anywhere in a line, and patterns that then tell a record's own words."""
+
+    outline_markers: str
+    routine_markers: str
+    all_markers: str
+    outline: str
+    quiet: str
+    """A record that matters only if `outline` matches it: no warning, or a routine one."""
+
+
+@cache
+def _sieves(catalogue: Catalogue) -> _Sieves:
+    routine = [rule for rule in catalogue.messages.values() if rule.event in ROUTINE]
+    outline = [rule for rule in catalogue.messages.values() if rule.event not in ROUTINE]
+    markers = {rule.marker for rule in outline} | {word for rule in catalogue.unknown for word in rule.words}
+    routine_markers = {rule.marker for rule in routine}
+    no_warning = catalogue.record.replace("|WARNING|ERROR|CRITICAL", "")
+
+    def records(patterns: Iterable[str]) -> str:
+        pattern = f"{catalogue.record}(?:{'|'.join(regex(pattern, capture=False) for pattern in patterns)})"
+        # Unicode classes take several times as long to compile.
+        return pattern.replace(r"[\w", "[A-Za-z0-9_").replace(r"\w", "[A-Za-z0-9_]")
+
+    return _Sieves(
+        outline_markers=any_of(markers),
+        routine_markers=any_of(routine_markers),
+        all_markers=any_of(markers | routine_markers),
+        outline=records(rule.pattern for rule in outline),
+        quiet=f"{no_warning}|{records(rule.pattern for rule in routine)}",
+    )
+
+
+def _noting(blocks: Iterable[bytes], held: list[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        held.append(block)
+        yield block
+
+
+# One pool for the process, since polars compiles each pattern once for each thread.
+_pool = cache(lambda: ThreadPoolExecutor(_WORKERS))
+
+
+def _in_parallel(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """In order, and a few at a time. If `tasks` raises, the results before that come first."""
+    working: deque[Future[T]] = deque()
+    try:
+        for task in tasks:
+            working.append(_pool().submit(task))
+            if len(working) > _WORKERS:
+                yield working.popleft().result()
+    except Unreadable:
+        yield from (future.result() for future in working)
+        raise
+    yield from (future.result() for future in working)

@@ -9,12 +9,10 @@ import polars as pl
 
 from killtrace.events import SCHEMA, Kind, within
 from killtrace.ingest.catalogue import Catalogue, any_of, regex
-from killtrace.ingest.envelope import open_envelopes
+from killtrace.ingest.envelope import native_records, open_envelopes
 from killtrace.ingest.lines import LINE_SCHEMA, Lines
 from killtrace.ingest.merge import order, without_copies, without_quotes
 from killtrace.ingest.messages import recognise
-
-_PLACE = pl.col("source") * 2**40 + pl.col("line")
 
 
 @dataclass(frozen=True)
@@ -33,11 +31,11 @@ class Logs:
         outline = pl.concat([pl.DataFrame(schema=LINE_SCHEMA), *lines.outline], rechunk=False)
         records = open_envelopes(outline, catalogue, lines.log_files, lines.pastes, now)
         records = without_quotes(records, lines.log_files).with_columns(order=order())
-        self._marks = records.select("source", "order", place=_PLACE).sort("place")
+        self._marks = records.select("source", "order", after=pl.col("line").shift(), before="line")
         events, unmatched = recognise(without_copies(records, lines.log_files), catalogue)
         self.events = events.select(SCHEMA.names())
         self.unknown_warnings = _unknown_warnings(unmatched, catalogue)
-        telling = events.filter(pl.col("kind") != Kind.ERROR_DETAIL)["source"].unique()
+        telling = events["source"].filter(events["kind"] != Kind.ERROR_DETAIL).unique()
         theirs = unmatched.filter(pl.col("logger").str.contains(catalogue.loggers))
         # A file that only repeats another is Hermes's too.
         rest = records.select("source", "logger").filter(~pl.col("source").is_in(telling.implode()))
@@ -52,22 +50,18 @@ class Logs:
         )
 
     def routine(self, windows: pl.DataFrame) -> pl.DataFrame:
-        """A routine line's time lies between those of the outline lines around it, so only some need parsing."""
+        """A routine line's time lies between those of the outline lines around it, so only some need reading."""
         same_file = pl.col("source").eq_missing(pl.col("source").shift())
-        earlier = pl.when(same_file).then(pl.col("order").shift()).otherwise(float("-inf"))
-        wanted = self._marks.select(within(windows, earlier, pl.col("order"))).to_series()
-        lines = pl.concat([pl.DataFrame(schema=LINE_SCHEMA), *self._lines.routine], rechunk=False)
-        if lines.is_empty() or not wanted.any():
+        gaps = self._marks.filter(same_file & within(windows, pl.col("order").shift(), pl.col("order")))
+        lines = self._lines.routine(gaps.filter(pl.col("before") - pl.col("after") > 1), self._catalogue)
+        if lines.is_empty():
             return self.events.clear()
-        following = (
-            self._marks["place"].search_sorted(lines.select(_PLACE).to_series()).clip(upper_bound=len(wanted) - 1)
+        records, _ = native_records(lines, self._catalogue)
+        records = records.with_columns(order=order()).filter(
+            pl.col("session").is_in(windows["session"].unique().implode()).fill_null(True),
+            within(windows, pl.col("order"), pl.col("order")),
         )
-        records = open_envelopes(
-            lines.filter(wanted.gather(following)), self._catalogue, self._lines.log_files, (), None
-        )
-        records = records.filter(pl.col("session").is_in(windows["session"].unique().implode()).fill_null(True))
-        records = without_copies(records.with_columns(order=order()), self._lines.log_files)
-        return recognise(records, self._catalogue)[0].select(SCHEMA.names())
+        return recognise(without_copies(records, self._lines.log_files), self._catalogue)[0].select(SCHEMA.names())
 
     def bounds(self) -> Iterator[Bound]:
         wanted = {wording.message for wording in self._catalogue.wordings}

@@ -72,7 +72,13 @@ def _relayed(records: pl.DataFrame) -> pl.Series:
 
 def zone_offset(events: pl.DataFrame, starts: pl.DataFrame) -> float | None:
     """The log's clock minus epoch time, from sessions whose turns both know. `starts` has `session` and epoch `t`."""
-    turns = events.filter(pl.col("kind") == Kind.TURN_START).group_by("session").agg(pl.col("t").head(20)).explode("t")
+    turns = (
+        events.select("kind", "session", "t")
+        .filter(pl.col("kind") == Kind.TURN_START)
+        .group_by("session")
+        .agg(pl.col("t").head(20))
+        .explode("t")
+    )
     firsts = starts.group_by("session").agg(epoch=pl.col("t").min())
     gaps = turns.join(firsts, on="session").select(gap=pl.col("t") - pl.col("epoch"))
     # A session id begins with the local time at which it was made.

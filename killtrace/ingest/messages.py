@@ -12,17 +12,15 @@ from killtrace.ingest.matching import captured, first_match
 
 _ERROR_CHARS = 600
 _STATUS = r"(?:HTTP |Error code: |\[)([45][0-9]{2})\b"
-# Kept beside the event's own columns until duplicates are dropped and errors classified.
-_WORKING = ("message", "native", "error")
 
 
 def recognise(records: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The events, and the records that no rule knows."""
     # The leftmost marker is the message's own: any later one is in text that it quotes.
-    markers = f"({any_of(set(catalogue.by_marker))})"
-    marked = records.with_columns(
-        marker=pl.coalesce(pl.col("message").str.extract(markers), pl.col("text").str.extract(markers))
-    )
+    markers = any_of(set(catalogue.by_marker))
+    # A prefix rule may have taken a marker's first letters, which only the whole text then has.
+    whole = pl.when(~pl.col("native")).then("text")
+    marked = records.with_columns(marker=pl.coalesce(one.str.extract(markers, 0) for one in (pl.col("message"), whole)))
     parts, unmatched = [], [records.clear()]
     for (marker,), group in marked.partition_by("marker", as_dict=True, include_key=False).items():
         for rule, part in _matches(marker, group, catalogue):
@@ -30,8 +28,10 @@ def recognise(records: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame
                 parts.append(_events(rule, part, catalogue))
             else:
                 unmatched.append(part)
-    working = pl.DataFrame(schema={"message": pl.String, "native": pl.Boolean, "error": pl.String})
-    return classified(table([working, *parts]), catalogue), pl.concat(unmatched)
+    working = pl.DataFrame(schema={"error": pl.String})
+    failed = table([working, *(part for part in parts if "error" in part or "error_type" in part)])
+    plain = (part for part in parts if "error" not in part and "error_type" not in part)
+    return table([*plain, classified(failed, catalogue)]), pl.concat(unmatched)
 
 
 def _matches(
@@ -58,12 +58,12 @@ def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> pl.DataF
     channel = pl.when(pl.col("level").is_null() & rule.status).then(pl.lit(Channel.STATUS.value)).otherwise(logged)
     constants = {"kind": rule.event.value, "rule": rule.id, **rule.set}
     part = part.with_columns(*(pl.lit(value).alias(name) for name, value in constants.items()), channel=channel)
-    return part.select(_typed(part, name) for name in (*SCHEMA, *_WORKING) if name in part)
+    return part.select(_typed(part, name) for name in (*SCHEMA, "error") if name in part)
 
 
 def _typed(part: pl.DataFrame, name: str) -> pl.Expr:
     column = pl.col(name)
-    if name in _WORKING or part.schema[name] == SCHEMA[name]:
+    if name == "error" or part.schema[name] == SCHEMA[name]:
         return column
     if name == "tokens":
         column = column.str.replace_all(",", "", literal=True)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import io
+import os
 import re
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -14,16 +17,17 @@ from killtrace.errors import InputError, cause_of
 from killtrace.events import POSITION, ROUTINE, Events, Kind, table, within
 from killtrace.home import Home, open_home, read_settings, settings_from_text
 from killtrace.ingest import ledgers, recording, traces
-from killtrace.ingest.blocks import Progress, Unreadable, read_blocks
+from killtrace.ingest.blocks import GZIP, Progress, Unreadable, read_blocks
 from killtrace.ingest.catalogue import Catalogue, load_catalogue
 from killtrace.ingest.discovery import File, Group
-from killtrace.ingest.lines import PASTE_BYTES, Lines
+from killtrace.ingest.lines import PASTE_BYTES, Blocks, Lines
 from killtrace.ingest.logs import Bound, Logs
 from killtrace.ingest.merge import order, without_known, zone_offset
 from killtrace.text import count
 from killtrace.timeouts import Release, Settings, load_behaviour
 
 _SQLITE = b"SQLite format 3\0"
+_HELD_BYTES = 16 << 20
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _YAML_FENCE = re.compile(
     r"^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#.*\n)*[a-z_]+: *\r?\n)(.*?)^ *(?:```|~~~)", re.MULTILINE | re.DOTALL
@@ -89,11 +93,11 @@ class Reading:
                         self.sources[source].form = "trace"
                         self.traces.add_database(source, file.path)
                     else:
-                        self.read(source, read_blocks(stream, progress))
+                        self.read(source, read_blocks(stream, progress), _second_reader(stream))
             except (Unreadable, OSError) as error:
                 self.problems.append((file.name, cause_of(error)))
 
-    def read(self, source: int, blocks: Iterator[bytes]) -> None:
+    def read(self, source: int, blocks: Iterator[bytes], again: Blocks | None = None) -> None:
         """Tells a source's form by its first block."""
         first = next(blocks, b"")
         head, blocks = first[: 1 << 16].lstrip(b"\0"), chain([first], blocks)
@@ -110,7 +114,7 @@ class Reading:
         elif first:
             if len(first) <= PASTE_BYTES and not self.home.settings.known:
                 self._take_pasted_config(self.sources[source].name, first.decode(errors="replace"))
-            self.lines.add(source, self.sources[source].name, blocks, self.catalogue)
+            self.lines.add(source, self.sources[source].name, blocks, self.catalogue, again)
 
     def finish(self, now: float | None) -> Input:
         logs = Logs(self.lines, self.catalogue, now)
@@ -139,7 +143,7 @@ class Reading:
                 found.span = min(times), max(times)
             events = table([events, without_known(witness, events).with_columns(order=order())])
         self._count_lines(found)
-        found.events = _split(events.filter(pl.col("kind") != Kind.NOISE), logs)
+        found.events = _split(events, logs)
         return found
 
     def _witnesses(self, logged: pl.DataFrame, offset: float | None, found: Input) -> Iterator[pl.DataFrame]:
@@ -205,6 +209,22 @@ class Reading:
                 return
 
 
+def _second_reader(stream: io.BufferedReader) -> Blocks | None:
+    """For a file too large to hold. It stays open, so that a rotation meanwhile changes nothing."""
+    compressed = stream.peek(2).startswith(GZIP)
+    if os.fstat(stream.fileno()).st_size < (_HELD_BYTES // 16 if compressed else _HELD_BYTES):
+        return None
+    descriptor = os.dup(stream.fileno())
+
+    def again() -> Iterator[bytes]:
+        with open(descriptor, "rb", closefd=False) as copy:
+            copy.seek(0)
+            yield from read_blocks(copy, lambda size: None)
+
+    weakref.finalize(again, os.close, descriptor)
+    return again
+
+
 def _is_settings(path: Path) -> bool:
     return path.name == ".env" or (path.suffix in (".yaml", ".yml") and "config" in path.name)
 
@@ -222,6 +242,9 @@ def _split(events: pl.DataFrame, logs: Logs) -> Events:
     parsed = events.filter(is_routine)
 
     def routine(windows: pl.DataFrame) -> pl.DataFrame:
-        return table([logs.routine(windows), parsed.filter(within(windows, pl.col("order"), pl.col("order")))])
+        logged = logs.routine(windows.with_columns(end="busy") if "busy" in windows else windows)
+        return table([logged, parsed.filter(within(windows, pl.col("order"), pl.col("order")))])
 
-    return Events(events.filter(~is_routine).sort(POSITION, maintain_order=True), routine)
+    # The wide table is copied only once.
+    kept = events.select("kind", *POSITION).with_row_index().filter(~is_routine & (pl.col("kind") != Kind.NOISE))
+    return Events(events[kept.sort(*POSITION, "index")["index"]], routine)

@@ -29,10 +29,9 @@ class Timeline:
 def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Expr | None = None) -> Timeline:
     """Runs longer than the budget, and those of `every_run` that `in_full` selects, are rebuilt whole."""
     outline = number_runs(events.outline)
-    names = dict(
-        outline.filter(pl.col("kind") == Kind.JOB_START).select("job_name", "job").unique(maintain_order=True).rows()
-    )
-    every_run = summarise_runs(outline, {job: name for name, job in names.items()})
+    starts = outline.select("kind", "job", "job_name").filter(pl.col("kind") == Kind.JOB_START)
+    names = dict(starts.select("job", "job_name").unique(maintain_order=True).rows())
+    every_run = summarise_runs(outline, names)
     whole = pl.col("budgeted") | (pl.col("span") > budget_s if budget_s else False)
     chosen, windows = select_suspects(outline, every_run, whole if in_full is None else whole | in_full)
     story = list(rows(table([chosen.drop("run"), events.routine(windows)]).sort(POSITION, maintain_order=True)))

@@ -18,10 +18,11 @@ _RECENT_RUNS = 200
 
 
 class Builder:
-    def __init__(self, job_ids: Mapping[str, str]) -> None:
-        """`job_ids` maps a cron job's name, which the scheduler logs, to the id in its sessions."""
-        self._job_ids = job_ids
-        self._job_names = {job: name for name, job in job_ids.items()}
+    def __init__(self, job_names: Mapping[str, str]) -> None:
+        """`job_names` maps the id in a cron job's sessions to its name, which the scheduler logs."""
+        self._job_names = job_names
+        self._job_ids = {name: job for job, name in job_names.items()}
+        self._shared_names = {name for job, name in job_names.items() if self._job_ids[name] != job}
         self._runs: list[Progress] = []
         self._open = OpenRuns()
         self._current: dict[str | None, Progress] = {}
@@ -67,7 +68,7 @@ class Builder:
         progress = Progress(run)
         self._runs.append(progress)
         self._current[session] = progress
-        if job := run.job or run.job_name:
+        for job in filter(None, (run.job, run.job_name)):
             self._of_job[job] = progress
         self._open.touch(progress)
         return progress
@@ -115,12 +116,12 @@ class Builder:
             self._close(self._seen(progress, event), Outcome.UNKNOWN if reason == "answered" else outcome)
 
     def _job_end(self, event: Event) -> None:
-        if (progress := self._job_run(event)) in self._open and progress:
+        # Where jobs share a name, this may be another's end; a run's own lines then have to close it.
+        if event.job_name not in self._shared_names and (progress := self._job_run(event)) in self._open and progress:
             self._close(self._seen(progress, event), Outcome.FAILED if event.reason else Outcome.COMPLETED)
 
     def _job_run(self, event: Event) -> Progress | None:
-        name = event.job_name or ""
-        return self._of_job.get(event.job or self._job_ids.get(name, name)) or self._of_job.get(name)
+        return self._of_job.get(event.job or "") or self._of_job.get(event.job_name or "")
 
     def _answer(self, event: Event) -> None:
         found = self._live(event.session) if event.session else self._open.of_answer(event)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from killtrace.events import Kind, within
+from killtrace.timeline.endings import same_model
 from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON
 
 _FAILURES = [Kind.KILL, Kind.ABORT, Kind.DROP, Kind.STREAM_ERROR, Kind.ERROR, Kind.INTERRUPT, Kind.SUPERVISOR]
@@ -16,10 +17,18 @@ _LONGEST_TOOL_S = 6 * 3600.0
 # Runs this close to an open one may own the untagged lines that follow it.
 _NEIGHBOURHOOD_S = 900.0
 _SLACK_S = 3.0
+# After a failure Hermes may rebuild its client before it sends again.
+_RESEND_S = 10.0
 
 _kind, _order = pl.col("kind"), pl.col("order")
 _IS_END = _kind.is_in([Kind.TURN_END, Kind.GIVE_UP]) | ((_kind == Kind.INTERRUPT) & (pl.col("reason") == "turn-ended"))
 _IS_TROUBLE = ~_kind.is_in(_HEALTHY) | pl.col("killer").is_not_null()
+# How long the call had been out, where the line says so and the clock can be trusted; else 0.
+_LASTED = (
+    pl.when(_kind.is_in([Kind.CALL_OK, Kind.KILL, Kind.DROP, Kind.STREAM_ERROR]) & (pl.col("t") == _order))
+    .then("seconds")
+    .fill_null(0)
+)
 
 
 def number_runs(outline: pl.DataFrame) -> pl.DataFrame:
@@ -74,28 +83,41 @@ def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.Da
 def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The outline rows to rebuild from, and the windows in which routine lines are needed too."""
     stretches = _stretches(outline, runs.filter(whole | ~pl.col("ended"))["run"])
-    untagged = outline.filter(pl.col("run").is_null())
-    unowned = untagged.filter(_kind.is_in(_FAILURES)).select("model", start=_order - _SLACK_S, end=_order + _SLACK_S)
-    left_open = stretches.filter("open").select("model", "start", end=pl.col("start") + _NEIGHBOURHOOD_S)
-    windows = stretches.filter(pl.col("suspect") | _overlaps_by_model(pl.concat([unowned, left_open])))
+    untagged = outline.select("run", "kind", "model", "order", lasted=_LASTED).filter(pl.col("run").is_null())
+    unowned = untagged.filter(_kind.is_in(_FAILURES))
+    # The owner of a failure had a call out for as long as the failure says it lasted.
+    spans = unowned.select("model", start=_order - pl.col("lasted") + 2 * _SLACK_S, end=_order - _SLACK_S)
+    left_open = stretches.filter("open").select("model", start=pl.col("start") + _NEIGHBOURHOOD_S, end="start")
+    models = stretches["model"].unique().to_list()
+    may_own = _holds(spans, pl.col("sent"), models) | _holds(left_open, pl.col("start"), models)
+    windows = stretches.filter(pl.col("suspect") | may_own)
     # A gateway's "response ready" matters only where the turn logged no end of its own.
-    ends = outline.filter(_IS_END & pl.col("run").is_not_null()).select(start=_order, end=_order + _SLACK_S)
-    redundant = (_kind == Kind.TURN_END) & within(ends, _order, _order)
+    ends = outline.select("order").filter(outline.select(_IS_END & pl.col("run").is_not_null()).to_series())
+    redundant = (_kind == Kind.TURN_END) & within(ends.select(start=_order, end=_order + _SLACK_S), _order, _order)
     loose = _IS_TROUBLE | (within(windows, _order - _SLACK_S, _order) & ~redundant) | (_kind == Kind.CALL_OK)
-    chosen = outline.filter(
-        pl.when(pl.col("run").is_null()).then(loose).otherwise(pl.col("run").is_in(windows["run"].implode()))
-    )
+    rebuilt = pl.col("run").is_in(windows["run"].implode())
+    chosen = outline.filter(pl.when(pl.col("run").is_null()).then(loose).otherwise(rebuilt))
     # Where no line is tagged, as in a journal, trouble is all that can show where to look.
-    around = unowned.select("model", "end", start=pl.col("start") - (_LONGEST_TOOL_S if runs.is_empty() else 0))
-    return chosen, pl.concat([windows.select("session", "model", "start", "end"), around], how="diagonal")
+    before = _LONGEST_TOOL_S if runs.is_empty() else _SLACK_S / 3
+    around = unowned.select(start=_order - before, busy=_order + _SLACK_S, end=_order + _SLACK_S)
+    return chosen, pl.concat([windows.select("session", "start", "busy", "end"), around], how="diagonal")
 
 
 def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
     """One row for the time from each tagged event to the next of its run."""
-    events = (
-        outline.select("run", "session", "model", "order", trouble=_IS_TROUBLE, ends=_IS_END.fill_null(False))
-        .drop_nulls("run")
-        .sort("run", maintain_order=True)
+    pause = pl.when(_kind == Kind.RETRY).then("seconds").fill_null(0) + pl.when(_IS_TROUBLE).then(_RESEND_S).otherwise(
+        0
+    )
+    events = outline.lazy().select(
+        "run",
+        "session",
+        "model",
+        "order",
+        trouble=_IS_TROUBLE,
+        ends=_IS_END.fill_null(False),
+        answer=_kind == Kind.CALL_OK,
+        lasted=_LASTED,
+        pause=pause,
     )
     last = pl.col("run").ne_missing(pl.col("run").shift(-1))
     first = pl.col("run").ne_missing(pl.col("run").shift())
@@ -103,21 +125,33 @@ def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
     left_open = last & whole & ~pl.col("ends")
     replaced = pl.col("session") == pl.col("session").shift(-1)
     horizon = pl.min_horizontal(_order + _LONGEST_TOOL_S, pl.when(replaced).then(_order.shift(-1)))
-    return events.select(
-        "run",
-        "session",
-        model=pl.when(pl.col("model").is_not_null() | first).then(pl.col("model").fill_null("")).forward_fill(),
-        start=_order,
-        end=pl.when(left_open).then(horizon).when(last).then(_order).otherwise(_order.shift(-1)),
-        open=left_open,
-        suspect=whole | pl.col("trouble") | (pl.col("trouble").shift(-1) & ~last),
+    end = pl.when(left_open).then(horizon).when(last).then(_order).otherwise(_order.shift(-1))
+    # When the call that the next event ends went out, at the latest.
+    out = pl.when(~last & ~whole).then((_order - pl.col("lasted")).shift(-1)).fill_null(end)
+    timed_answer = ~last & (pl.col("answer") & (pl.col("lasted") > 0)).shift(-1)
+    return (
+        events.drop_nulls("run")
+        .sort("run", maintain_order=True)
+        .select(
+            "run",
+            "session",
+            model=pl.when(pl.col("model").is_not_null() | first).then(pl.col("model").fill_null("")).forward_fill(),
+            start=_order,
+            sent=pl.when(timed_answer & ~whole).then(pl.max_horizontal(_order, out)).otherwise(_order),
+            busy=pl.min_horizontal(end, pl.max_horizontal(out + _SLACK_S, _order + pl.col("pause"))),
+            end=end,
+            open=left_open,
+            suspect=whole | pl.col("trouble") | (pl.col("trouble").shift(-1) & ~last),
+        )
+        .collect()
     )
 
 
-def _overlaps_by_model(windows: pl.DataFrame) -> pl.Expr:
-    model = pl.col("model")
-    overlaps = [pl.lit(False)]
-    for (name,), group in windows.partition_by("model", as_dict=True).items():
-        same = model.is_in([name, ""]) if name else pl.lit(True)
-        overlaps.append(same & within(group, pl.col("start"), pl.col("end")))
-    return pl.any_horizontal(overlaps)
+def _holds(spans: pl.DataFrame, start: pl.Expr, models: list[str]) -> pl.Expr:
+    """Whether a stretch begins by a span's `start` and lasts until its `end`, on the span's model."""
+    tests = [pl.lit(False)]
+    for (name,), group in spans.sort("start").partition_by("model", as_dict=True).items():
+        soonest_end = pl.concat([group["end"].cum_min(reverse=True), pl.Series([float("inf")])])
+        held = pl.lit(soonest_end).gather(pl.lit(group["start"]).search_sorted(start, side="left")) <= pl.col("end")
+        tests.append(held & pl.col("model").is_in([model for model in models if same_model(model or None, name)]))
+    return pl.any_horizontal(tests)

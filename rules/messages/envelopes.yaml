@@ -3,7 +3,7 @@
 # Hermes's own formats, tried in order. The first is that of its log files.
 headers:
   - id: file
-    pattern: '{stamp} {level}(?: \[{session}\])? {logger}: '
+    pattern: '{stamp} {level} (?:\[{session}\] )?{logger}: '
     example: "2027-01-02 02:05:00,123 WARNING [20270102_020500_a1b2c3] agent.conversation_loop: "
   - id: verbose
     pattern: '(?:{clock} - )?{logger} - {level}(?: \[{session}\])? - '
