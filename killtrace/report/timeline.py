@@ -42,7 +42,7 @@ def print_timeline(terminal: Console, timeline: RunTimeline) -> None:
         _other_runs(page, timeline)
     else:
         page.add("There is no run to draw.")
-    unread = [f"{one.file}: {one.cause}" for one in timeline.skipped if one.unreadable]
+    unread = [text for text, unreadable in problems.files_skipped(timeline.skipped) if unreadable]
     if timeline.notes or unread:
         page.gap()
     for note in timeline.notes:
