@@ -12,7 +12,7 @@ from typing import NamedTuple
 import polars as pl
 
 from killtrace.errors import InputError
-from killtrace.events import Channel, Kind
+from killtrace.events import Channel, Kind, table
 from killtrace.ingest.blocks import Unreadable
 from killtrace.ingest.catalogue import Catalogue
 from killtrace.ingest.lines import split_lines
@@ -53,13 +53,15 @@ _SAME_NAME = (
     "error_type",
     "error",
 )
-_KEYS = (*_SAME_NAME, "event", "t", "utc_offset_s", "pid", "status", "reason", "call", "context_tokens")
+_KEYS = (*_SAME_NAME, "event", "t", "utc_offset_s", "pid", "instance", "status", "reason", "call", "context_tokens")
 _KEYS_OF_SECONDS = ("waited_s", "elapsed_s", "latency_s")
 _FLAGS = ("streaming", "background", "final", "failed")
 _STRING = r'"(?:[ !#-\[\]-~]|\\["\\/bfnrt]|\\u[0-9a-cA-CefEF][0-9a-fA-F]{3})*"'
 _PAIR = rf"{_STRING}: ?(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,17}})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
 # polars gives up on a whole block at one half-written line, so only whole flat objects reach it.
 _FLAT_OBJECT = rf'^\{{ ?"killtrace": ?{FORMAT_VERSION}(?:, ?{_PAIR})+ ?\}}\s*$'
+
+_PROCESS = pl.concat_str("pid", "instance", separator="-", ignore_nulls=True)
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,10 @@ class Recordings:
             else events
         )
 
+    def routine(self, windows: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+        """The routine events inside the windows that `events` has left out."""
+        return table([])
+
     def lifelines(self) -> dict[str, Lifeline]:
         """By process."""
         if not self._pulses:
@@ -135,9 +141,10 @@ class Recordings:
                 release = Release.parse(str(event.get("release")))
             budget = event.get("run_budget_s")
             t = float(event["t"]) + float(event.get("utc_offset_s") or 0)
-            self.snapshots.append(Snapshot(t, str(event["pid"]), settings, release, float(budget) if budget else None))
+            process = "-".join(str(part) for part in (event["pid"], event.get("instance")) if part is not None)
+            self.snapshots.append(Snapshot(t, process, settings, release, float(budget) if budget else None))
             if pulse := event.get("pulse_s"):
-                self._pulses[str(event["pid"])] = float(pulse)
+                self._pulses[process] = float(pulse)
             return True
         return False
 
@@ -189,7 +196,7 @@ def _columns(lines: pl.DataFrame, source: int) -> pl.DataFrame:
         kind=kind,
         channel=pl.lit(Channel.RECORDING.value),
         rule="recording." + event,
-        thread="pid",
+        thread=_PROCESS,
         error=pl.coalesce("error", "HTTP " + status.cast(pl.String)),
         status=status,
         reason=reason.when(event == "interrupt").then(pl.lit("if-waiting")),

@@ -22,6 +22,9 @@ MAX_FILES = 1000
 MAX_WAIT_S = 0.1
 MAX_BACKLOG = 1000
 
+# A container gives each of its restarts the same pid.
+_INSTANCE = os.urandom(3).hex()
+
 
 class Journal:
     """Writes on a thread of its own, so that a stalled disk cannot stall a call.
@@ -51,7 +54,12 @@ class Journal:
 class _Entry:
     def __init__(self, event: str, fields: dict[str, Any], settings: dict[str, Any] | None) -> None:
         now = time.time()
-        self.stamp = {"t": round(now, 3), "utc_offset_s": time.localtime(now).tm_gmtoff, "pid": os.getpid()}
+        self.stamp = {
+            "t": round(now, 3),
+            "utc_offset_s": time.localtime(now).tm_gmtoff,
+            "pid": os.getpid(),
+            "instance": _INSTANCE,
+        }
         self.settings = settings
         self.line = self.encode(event, fields)
         self.written = threading.Event()

@@ -14,6 +14,8 @@ def hermes(tmp_path, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     # A busy machine must not make a line late for the assertion that follows it.
     monkeypatch.setattr("killtrace.recorder.journal.MAX_WAIT_S", 30)
+    # Nor may it slip a `waiting` between the events that a test expects.
+    monkeypatch.setattr("killtrace.recorder.pulse.GAPS_S", (3600.0,))
     monkeypatch.setattr("killtrace.recorder.taps.at_exit", lambda callback: None)
     host = StandInHermes(tmp_path)
     for name, module in host.modules().items():

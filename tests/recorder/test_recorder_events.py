@@ -41,7 +41,7 @@ def test_a_healthy_turn(hermes):
     assert holds(output, event="first_output", session="s1")
     assert holds(response, event="response", latency_s=1.5, context_tokens=1100)
     assert holds(tool_start, event="tool_start", tool="read_file")
-    assert holds(tool_end, event="tool_end", tool="read_file")
+    assert holds(tool_end, event="tool_end", tool="read_file", elapsed_s=0.1)
     assert holds(end, event="turn_end", reason="text_response", interrupted=False, failed=False)
     assert all(line.startswith('{"killtrace":1,"event":') for line in hermes.text().splitlines())
 
