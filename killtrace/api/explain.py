@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +14,12 @@ from typing import Literal
 from pydantic import Field
 
 from killtrace.errors import InputError, NothingRecognised, cause_of
-from killtrace.home import Home, is_home, open_home, own_home, profiles, read_settings
+from killtrace.home import Home, is_home, open_home, own_home, profiles, read_settings, secrets_of
 from killtrace.home.config import hermes_can_decode, is_hermes_config
 from killtrace.home.locate import active_profile, root_of
 from killtrace.model import Model
+from killtrace.privacy import MASK, rewritten, secret_pattern, showable_name
+from killtrace.rulefiles import nearest
 from killtrace.timeouts import SUPERVISORS, ConfigWarning, Release, Request, Resolver, Route, lint
 from killtrace.timeouts.linting import out_of_reach
 from killtrace.timeouts.overview import Change, LayerOverview, RouteOverview, differences, overview
@@ -89,8 +93,8 @@ def explain(
     if overrides or compare:
         after = before.under(opened.settings.overridden(overrides), Release.parse(compare) if compare else None)
     routes = _distinct(overview(after, route.request, route.label) for route in _routes(opened, after, asked))
-    warnings = lint(after, opened.job_routes(after).values())
-    return Explanation(
+    warnings = lint(after, _jobs(opened, after))
+    explanation = Explanation.model_construct(
         home=str(opened.path),
         hermes_version=str(after.release),
         hermes_version_source="--compare" if compare else opened.release_source,
@@ -105,6 +109,8 @@ def explain(
         config_warnings=warnings,
         what_if=None if after is before else _what_if(opened, before, after, asked, warnings),
     )
+    secret = re.compile(secret_pattern({*opened.secrets, *secrets_of(after.settings)}), re.IGNORECASE)
+    return rewritten(explanation, lambda text: secret.sub(MASK, text))
 
 
 def _check(asked: Request) -> None:
@@ -168,6 +174,16 @@ def _names_one_call(asked: Request) -> bool:
     return any((asked.provider, asked.model, asked.base_url, asked.api_mode, asked.platform))
 
 
+def _jobs(home: Home, resolver: Resolver) -> list[Route]:
+    """Under its name where that is safe to show, and no other job has it."""
+    names = {job.id: showable_name(job.label) for job in home.jobs.values()}
+    uses = Counter(names.values())
+    return [
+        replace(route, label=f"cron job {names[job]}") if names[job] and uses[names[job]] == 1 else route
+        for job, route in home.job_routes(resolver).items()
+    ]
+
+
 def _routes(home: Home, resolver: Resolver, asked: Request) -> list[Route]:
     routes = resolver.routes
     if _names_one_call(asked):
@@ -180,7 +196,7 @@ def _routes(home: Home, resolver: Resolver, asked: Request) -> list[Route]:
         *routes.fallbacks,
         routes.subagent,
         *routes.subagent_fallbacks,
-        *home.job_routes(resolver).values(),
+        *_jobs(home, resolver),
     )
     return [replace(route, request=replace(route.request, **shared)) for route in configured]
 
@@ -234,7 +250,10 @@ def _route_notes(home: Home, after: Resolver, asked: Request) -> Iterator[str]:
     if asked.provider and (runtime := after.routes.runtime_provider(asked.provider)) != asked.provider:
         yield f"--provider takes a runtime name. As the main provider, {asked.provider} runs as {runtime}."
     if not _names_one_call(asked):
-        yield from out_of_reach(after, home.job_routes(after).values())
+        for name in after.routes.unknown_providers:
+            hint = nearest(name, home.behaviour.data.providers)
+            yield f"The provider {name} is neither one that killtrace knows nor an endpoint in the config{hint}."
+        yield from out_of_reach(after, _jobs(home, after))
 
 
 def _what_if(home: Home, before: Resolver, after: Resolver, asked: Request, warnings: list[ConfigWarning]) -> WhatIf:
@@ -246,7 +265,7 @@ def _what_if(home: Home, before: Resolver, after: Resolver, asked: Request, warn
             model = None if change.layer in (*SUPERVISORS, "breaker") else (route.request.provider, route.request.model)
             same = (model, change.model_dump(exclude={"route", "steps"}))
             changes.setdefault(repr(same), change)
-    old_warnings = lint(before, home.job_routes(before).values())
+    old_warnings = lint(before, _jobs(home, before))
     return WhatIf(
         hermes_version_before=str(before.release),
         changes=list(changes.values()),

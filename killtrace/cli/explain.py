@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -53,11 +51,6 @@ def command(ctx: click.Context, /, home: Path | None, strict: bool, output_forma
       killtrace explain --compare 0.22.2
       killtrace explain deploy/config.yaml --hermes-version 0.21.5 --strict
     """
-    # Loading the libraries is most of this command's time, and collecting garbage meanwhile and at exit adds a sixth.
-    gc.disable()
-    ctx.call_on_close(gc.enable)
-    atexit.register(gc.freeze)
-
     from killtrace.api.explain import explain
 
     explanation = explain(home, **choices)

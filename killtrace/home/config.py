@@ -77,7 +77,7 @@ def _read_folder(
         if text is not None or absent_is_unset:
             settings = replace(settings, config=parse_config(text or "", f"{prefix}config.yaml"), known=True)
     with noting(problems, f"{prefix}.env"):
-        settings = replace(settings, env=parse_env(read_text(folder / ".env") or "", f"{prefix}.env", shell))
+        return replace(settings, env=parse_env(read_text(folder / ".env") or "", f"{prefix}.env", shell))
     return settings
 
 

@@ -33,7 +33,7 @@ class Job:
 
     @property
     def label(self) -> str:
-        """What a report may call the job."""
+        """Its name, unless that is the start of its prompt."""
         return self.name if self.name and not self.name_is_prompt else self.id
 
 

@@ -34,7 +34,7 @@ class Home:
     def job_routes(self, resolver: Resolver) -> dict[str, Route]:
         """By id, the route of each enabled job that calls a model."""
         return {
-            job.id: resolver.routes.cron(f"cron job {job.label}", job.provider, job.model, job.base_url)
+            job.id: resolver.routes.cron(f"cron job {job.id}", job.provider, job.model, job.base_url)
             for job in self.jobs.values()
             if job.calls_model and job.enabled
         }

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from killtrace.errors import InputError
-from killtrace.rulefiles import BUILT_IN, RuleFile, nearest, rule_files
+from killtrace.rulefiles import RuleFile, nearest, rule_files
 from killtrace.timeouts.schema import HermesFile, Provider, Rules
 from killtrace.timeouts.urls import Url
 
@@ -94,11 +95,11 @@ class Behaviour:
         return next((self._loose_floors[match] for match in matches if match), None)
 
     def is_reasoning_model(self, model: str | None) -> bool:
-        listed = any(pattern.match(loose_name(model)) for pattern in self.data.reasoning_models)
+        listed = any(re.match(pattern, loose_name(model)) for pattern in self.data.reasoning_models)
         return listed or self.floor_in_any_release(model) is not None
 
     def is_hybrid_model(self, model: str | None) -> bool:
-        return any(pattern.match(loose_name(model)) for pattern in self.data.hybrid_models)
+        return any(re.match(pattern, loose_name(model)) for pattern in self.data.hybrid_models)
 
     @cached_property
     def _loose_floors(self) -> Floors:
@@ -164,11 +165,11 @@ def _load(user_dirs: tuple[Path, ...]) -> Behaviour:
     user_floors: dict[Release, dict[str, float]] = {}
     data = HermesFile.model_construct()
     for file in rule_files("hermes", user_dirs):
-        parsed = file.parse(HermesFile)
+        parsed = HermesFile.trusted(file.data) if file.built_in else file.parse(HermesFile)
         changes += [(_release_key(file, "releases", key), key, file) for key in parsed.releases]
-        floors = built_in_floors if file.path.is_relative_to(BUILT_IN) else user_floors
+        floors = built_in_floors if file.built_in else user_floors
         for key, table in parsed.floors.items():
-            lowered = {name.lower(): seconds for name, seconds in table.items()}
+            lowered = {name.lower(): float(seconds) for name, seconds in table.items()}
             floors.setdefault(_release_key(file, "floors", key), {}).update(lowered)
         joined = {
             name: old | new if isinstance(old, dict) else old + new
@@ -186,12 +187,13 @@ def _release_key(file: RuleFile, section: str, key: str) -> Release:
 
 
 def _accumulate(changes: list[tuple[Release, str, RuleFile]]) -> dict[Release, Rules]:
-    values: dict[str, object] = {}
+    values: dict[str, Any] = {}
     by_release = {}
+    trusted = all(file.built_in for _, _, file in changes)
     for release, key, file in sorted(changes, key=lambda change: change[0]):
         values |= file.data["releases"][key]
         try:
-            by_release[release] = Rules.model_validate(values)
+            by_release[release] = Rules.model_construct(**values) if trusted else Rules.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])

@@ -84,7 +84,7 @@ def _implicit_nonstream(call: Call, ladder: Ladder, floor: tuple[str, float] | N
     ladder.raise_to(call.effort_floor, f"{request.effort} effort")
     factor = rules.long_decode_factors.get(request.effort or "")
     native = request.provider == "gemini" and call.url.is_native_gemini
-    if factor and native and bare_name(request.model).startswith(rules.long_decode_models):
+    if factor and native and bare_name(request.model).startswith(tuple(rules.long_decode_models)):
         ladder.set(ladder.value * factor, f"{request.effort} effort, ×{figure(factor)}:")
     _cap_to_budget(call, ladder)
 

@@ -13,14 +13,12 @@ from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
 from killtrace.errors import InputError
-from killtrace.rulefiles import SafeLoader
+from killtrace.rulefiles import SafeLoader, refuse_excess
 
 KeyPath = tuple[Any, ...]
 
-# Hermes's whole default config has about 1,000 values, six deep.
-MAX_VALUES, MAX_DEPTH = 100_000, 60
 MAX_CHARS = 2_000  # of a value that holds a `${VAR}`
-_CHARS_A_VALUE, _MAX_DIGITS = 100, 500
+_MAX_DIGITS = 500
 _WIDE_SCALAR = re.compile(r"[yYnN]|[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
@@ -64,7 +62,7 @@ class Document:
 def parse_config(text: str, file: str, first_line: int = 1) -> Document:
     """Raises InputError with a cause that quotes nothing of the text."""
     try:
-        _refuse_excess(text)
+        refuse_excess(text)
         loader = _Loader(text)
         root = loader.get_single_node()
         lines: dict[KeyPath, int] = {}
@@ -75,7 +73,8 @@ def parse_config(text: str, file: str, first_line: int = 1) -> Document:
         line = error.problem_mark.line + first_line if error.problem_mark else first_line
         # PyYAML puts the offending token in quotes, and it may be a key or a password.
         problem = re.split("['\"]", error.problem or "")[0].strip(" ,")
-        raise InputError(f"not valid YAML at line {line}: {problem}") from None
+        hint = " (a tab, or a code fence?)" if "cannot start any token" in (error.problem or "") else ""
+        raise InputError(f"not valid YAML at line {line}: {problem}{hint}") from None
     except yaml.YAMLError:
         raise InputError("not valid YAML: it holds control characters") from None
     except (ValueError, LookupError, AttributeError, OverflowError, TypeError):
@@ -83,30 +82,6 @@ def parse_config(text: str, file: str, first_line: int = 1) -> Document:
     if not isinstance(values, dict | None):
         raise InputError("not a mapping of keys to values")
     return Document(file, values or {}, lines, text, first_line, tuple(dict.fromkeys(duplicates)))
-
-
-def _refuse_excess(text: str) -> None:
-    """Sizes the document, aliases expanded, from its events: building the tree first could exhaust the stack."""
-    sizes: dict[str | None, tuple[int, int]] = {}
-    parents: list[tuple[str | None, int]] = []
-    total = deepest = 0
-    for event in yaml.parse(text, SafeLoader):
-        size, depth = 1, 0
-        if isinstance(event, yaml.ScalarEvent):
-            size += len(event.value) // _CHARS_A_VALUE
-            sizes[event.anchor] = (size, 0)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            parents.append((event.anchor, total))
-            sizes[event.anchor] = (MAX_VALUES, 0)  # an alias inside its own anchor never ends
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = parents.pop()
-            sizes[anchor] = (total - before, deepest - len(parents))
-        elif isinstance(event, yaml.AliasEvent):
-            size, depth = sizes.get(event.anchor, (1, 0))
-        total += size
-        deepest = max(deepest, len(parents) + depth)
-        if total > MAX_VALUES or len(parents) > MAX_DEPTH or deepest > 5 * MAX_DEPTH:
-            raise InputError(f"expands to over {MAX_VALUES:,} values or {MAX_DEPTH} levels")
 
 
 def _index(

@@ -79,7 +79,9 @@ def give_up_sooner(
         note = "No fallback is left to try, so Hermes only asks this provider again: add one under fallback_providers."
     else:
         note = "Make sure that fallback_providers names another provider, or Hermes only asks this one again."
-    return fix.model_copy(update={"notes": [note, *fix.notes]})
+    limits_total = killer == "nonstream-stale" or (killer == "request-timeout" and resolver.resolve(request).inline)
+    cost = ["A healthy call that takes longer than that is cut too."] if limits_total else []
+    return fix.model_copy(update={"notes": [note, *cost, *fix.notes]})
 
 
 def combine(resolver: Resolver, fixes: Sequence[Fix]) -> Fix | None:
@@ -145,10 +147,12 @@ def _move(resolver: Resolver, done: Change, goal: Goal, seconds: float) -> Chang
 def _finish(resolver: Resolver, change: Change, goal: Goal, enough: float = math.inf) -> Fix | None:
     """Raises whatever would now fire first, up to `enough`, and proves the whole."""
     before = _limit(resolver, goal)
+    notes = []
     if goal.layer == "first-progress":
         goal = Goal(goal.request, "event-idle")
+        notes.append("first-progress has no setting of its own; setting event-idle's limit switches it off.")
     limit = _limit(resolver.changed(change), goal)
-    goals, notes, wait = [goal], [], min(limit, enough)
+    goals, wait = [goal], min(limit, enough)
     for name in _rivals(resolver, goal) if limit > before else ():
         rival = Goal(goal.request, name)
         if (current := _limit(resolver.changed(change), rival)) >= wait:

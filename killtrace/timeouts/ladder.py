@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from killtrace.text import count, seconds
 from killtrace.timeouts.reader import Reader, Setting
@@ -22,8 +23,7 @@ class Step:
         return f"{self.text} ({place})" if place else self.text
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     name: str
     seconds: float | None  # None when it cannot fire; a count for the breaker
     steps: tuple[Step, ...]
@@ -58,7 +58,7 @@ class Ladder:
         self.steps.append(Step(text, setting.key, setting.file, setting.line) if setting else Step(text))
 
     def set(self, value: float, why: str, setting: Setting | None = None) -> None:
-        self.value, self.setting, self.capped = value, setting, False
+        self.value, self.setting, self.capped = float(value), setting, False
         self.note(f"{why} {figure(value)}", setting)
 
     def off(self, why: str, setting: Setting | None = None) -> None:

@@ -1,4 +1,7 @@
-"""What `explain` says about one route, and about the difference that other settings or another release make."""
+"""What `explain` says about one route, and about the difference that other settings or another release make.
+
+The results are built without validation, whose first use would cost `explain` a tenth of its time.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ class LayerOverview(Model):
     @classmethod
     def of(cls, layer: Layer) -> LayerOverview:
         settings = [step for step in layer.steps if step.key]
-        return cls(seconds=layer.seconds, steps=list(map(str, layer.steps)), settings=settings)
+        return cls.model_construct(seconds=layer.seconds, steps=list(map(str, layer.steps)), settings=settings)
 
 
 class ContextTier(Model):
@@ -67,8 +70,8 @@ def overview(resolver: Resolver, request: Request, label: str) -> RouteOverview:
     resolution = resolver.resolve(request)
     request = resolution.request
     tiers = groupby(_by_context(resolver, request), key=lambda tier: tier[1].limits)
-    by_context = [ContextTier(from_tokens=next(same)[0], limits=dict(limits)) for limits, same in tiers]
-    return RouteOverview(
+    by_context = [ContextTier.model_construct(from_tokens=next(same)[0], limits=dict(limits)) for limits, same in tiers]
+    return RouteOverview.model_construct(
         labels=[label],
         provider=request.provider,
         model=request.model,

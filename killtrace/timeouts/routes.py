@@ -107,6 +107,12 @@ class Routes:
         cron = self.cron("cron jobs", None, None, None)
         return (self.main, *self.fallbacks, self.subagent, *self.subagent_fallbacks, cron)
 
+    @property
+    def unknown_providers(self) -> list[str]:
+        """Slips, or providers that come from a plugin or a newer release."""
+        written = dict.fromkeys(route.written_provider or "" for route in self.all if not route.guessed)
+        return [name for name in written if self.runtime_provider(name) not in self.behaviour.data.providers]
+
     def complete(self, request: Request) -> Request:
         """Fills the provider, model, base URL and API mode from the route that fits."""
         route = self._match(request)

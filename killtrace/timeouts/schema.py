@@ -5,10 +5,20 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from killtrace.model import Model
 
+
+def _compiling(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from error
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_compiling)]
 Tiers = dict[int, float]
 """More than this many tokens of context: at least this many seconds."""
 
@@ -27,14 +37,14 @@ class Rules(Model):
     keeps_good_backup: bool  # the last config that loaded stands in for one that does not
     crashing_variables: list[str]  # a malformed value fails the call instead of giving the default
 
-    local_suffixes: tuple[str, ...]
-    local_hosts: re.Pattern[str]
+    local_suffixes: list[str]
+    local_hosts: Pattern
     custom_aliases: list[str]  # provider names that run as `custom`
     delegation_keeps_name: bool  # a subagent on a named endpoint runs under that name, not as `custom`
     custom_responses_needs_url: bool  # `provider: custom` drops `api_mode: codex_responses` unless the URL implies it
     cron_model_keys: bool  # `cron.model` and `cron.model_provider` are read
     nvidia_adds_prefix: bool
-    deepseek_names: dict[str, str]  # pattern: replacement, first match
+    deepseek_names: dict[Pattern, str]  # pattern: replacement, first match
 
     inline: dict[str, list[str]]  # platform: the API modes that run on the conversation's own thread
     inline_streams: bool
@@ -56,7 +66,7 @@ class Rules(Model):
     responses_hard_cap_s: float | None
     responses_hosted: Literal["codex", "remote"]  # which endpoints get that floor and cap
     effort_floors: dict[str, float]  # on Responses calls
-    long_decode_models: tuple[str, ...]  # on Gemini's native API
+    long_decode_models: list[str]  # on Gemini's native API
     long_decode_factors: dict[str, float]  # by effort
     budget_cap_share: float  # of what is left of the run budget
     budget_cap_least_s: float
@@ -104,10 +114,10 @@ class Provider(Model):
     base_url: str | None = None
     base_url_variable: str | None = None
     api_mode: str | None = None
-    model_api_modes: dict[str, str] = Field(default={})  # by a pattern for the start of the name
-    aliases: tuple[str, ...] = ()
+    model_api_modes: dict[Pattern, str] = Field(default={})  # by a pattern for the start of the name
+    aliases: list[str] = Field(default=[])
     # The steps from a configured model name to the runtime one.
-    renames: tuple[Literal["own-prefix", "any-prefix", "dashes", "lower", "deepseek", "nvidia"], ...] = ()
+    renames: list[Literal["own-prefix", "any-prefix", "dashes", "lower", "deepseek", "nvidia"]] = Field(default=[])
     sends_dots: bool = False  # a Claude name keeps its dots on the Anthropic wire
     streams: bool = True
 
@@ -125,11 +135,19 @@ class HermesFile(Model):
 
     releases: dict[str, dict[str, Any]] = Field(default={})
     floors: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = Field(default={})
-    reasoning_models: list[re.Pattern[str]] = Field(default=[])
-    hybrid_models: list[re.Pattern[str]] = Field(default=[])
+    reasoning_models: list[Pattern] = Field(default=[])
+    hybrid_models: list[Pattern] = Field(default=[])
     providers: dict[str, Provider] = Field(default={})
-    url_api_modes: dict[str, str] = Field(default={})
+    url_api_modes: dict[Pattern, str] = Field(default={})
     api_mode_aliases: dict[str, str] = Field(default={})
     settings: dict[str, SettingRule] = Field(default={})
     misspellings: dict[str, str] = Field(default={})
     unrelated: list[str] = Field(default=[])
+
+    @classmethod
+    def trusted(cls, data: dict[str, Any]) -> HermesFile:
+        """For a built-in file, which the tests validate: a first validation would be a tenth of `explain`'s time."""
+        providers = {name: Provider.model_construct(**one) for name, one in data.get("providers", {}).items()}
+        settings = {name: SettingRule.model_construct(**one) for name, one in data.get("settings", {}).items()}
+        sections: dict[str, Any] = {**data, "providers": providers, "settings": settings}
+        return cls.model_construct(**sections)

@@ -48,7 +48,11 @@ class Url(NamedTuple):
 
     def is_local(self, rules: Rules) -> bool:
         host = self.host
-        if host.endswith(rules.local_suffixes) or rules.local_hosts.fullmatch(host) or _PRIVATE_LABELS.fullmatch(host):
+        if (
+            host.endswith(tuple(rules.local_suffixes))
+            or re.fullmatch(rules.local_hosts, host)
+            or _PRIVATE_LABELS.fullmatch(host)
+        ):
             return True
         try:
             address = ipaddress.ip_address(host)

@@ -37,7 +37,9 @@ def worst_case(resolver: Resolver, request: Request) -> WorstCase:
     clock, attempts, streak, first_retry = 0.0, 0, 0, None
 
     def ended(by: Ending, ending: str, total: float | None) -> WorstCase:
-        return WorstCase(first_retry_s=first_retry, attempts=attempts, total_s=total, ended_by=by, ending=ending)
+        return WorstCase.model_construct(
+            first_retry_s=first_retry, attempts=attempts, total_s=total, ended_by=by, ending=ending
+        )
 
     if first.crash:
         return ended("crash", "every call crashes before it is sent", 0)

@@ -132,6 +132,19 @@ def test_secrets_are_keys_and_credentials_but_not_timeouts_or_plain_words(tmp_pa
     assert opened(tmp_path, {"config.yaml": config, ".env": env}).secrets == {"abcd1", "hunter2", "tok3n", "123456789"}
 
 
+def test_placeholder_keys_and_api_versions_are_no_secrets(tmp_path):
+    config = """
+model: {api_key: ollama, base_url: "https://user:pass@h/?api-version=2027-01-02"}
+providers: {a: {api_key: local}, b: {api_key: lm-studio}}
+"""
+    assert opened(tmp_path, {"config.yaml": config}).secrets == set()
+
+
+def test_an_endless_number_is_only_text(tmp_path):
+    home = opened(tmp_path, {"config.yaml": f"model: {{default: 0x{'f' * 5000}}}"})
+    assert (home.problems, home.secrets) == ([], set())
+
+
 def test_named_and_pasted_configs(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_settings(tmp_path / "missing.yaml", None)

@@ -75,6 +75,22 @@ def test_whatever_would_fire_next_is_raised_too():
     assert fix.config == {"agent": {"turn_liveness": {"timeout_s": 1200}}}
 
 
+def test_nothing_is_raised_further_than_the_wait_needs():
+    short = resolver(OPENROUTER + "providers: {openrouter: {request_timeout_seconds: 30}}")
+    fix = wait_longer(short, CALL, "request-timeout")
+    assert [(limit.layer, limit.after_s) for limit in fix.limits] == [("request-timeout", 1800), ("stream-stale", 300)]
+    assert fix.notes == ["A silent call is then ended by stream-stale, after 300 s."]
+    chat = wait_longer(resolver(OPENROUTER), Request(platform="telegram"), "gateway-inactivity")
+    assert [limit.layer for limit in chat.limits] == ["gateway-inactivity", "turn-liveness"]
+
+
+def test_a_pinned_job_is_promised_no_fallback():
+    home = resolver(OPENROUTER + "fallback_model: {provider: zai, model: glm-5}")
+    fix = give_up_sooner(home, home.routes.cron("job", None, "other", None).request, "stream-stale")
+    assert not fix.fallback_configured
+    assert "unpin the job" in fix.notes[0]
+
+
 def test_first_progress_gives_way_to_an_explicit_idle_limit():
     request = Request(context_tokens=20_000)
     fix = wait_longer(resolver(CODEX), request, "first-progress")

@@ -60,6 +60,18 @@ def block(body, provider="openrouter"):
         (OPENROUTER + "agent: {stream_stale_timeout: 900}", "", "agent.stream_stale_timeout", KEY),
         (OPENROUTER + "agent: {gateway_timout: 900}", "", "agent.gateway_timout", "agent.gateway_timeout"),
         (OPENROUTER + "run_budget_seconds: 900", "", "run_budget_seconds", "agent.run_budget_seconds"),
+        (on("m", "zai") + "openrouter: {stale_timeout_seconds: 9}", "", "openrouter.stale_timeout_seconds", KEY),
+        ("gateway: {gateway_timeout: 9}", "", "gateway.gateway_timeout", "agent.gateway_timeout"),
+        ("env: {HERMES_API_TIMEOUT: 9}", "", "env.HERMES_API_TIMEOUT", "HERMES_API_TIMEOUT in .env"),
+        (
+            "auxiliary: {vision: {request_timeout_seconds: 9}}",
+            "",
+            "auxiliary.vision.request_timeout_seconds",
+            "auxiliary.vision.timeout",
+        ),
+        ("", "hermes_api_timeout=9", "hermes_api_timeout", "HERMES_API_TIMEOUT"),
+        ("", "$env:HERMES_API_TIMEOUT=9", "$env:HERMES_API_TIMEOUT", "HERMES_API_TIMEOUT"),
+        ("", "STREAM_STALE_TIMEOUT=9", "STREAM_STALE_TIMEOUT", "HERMES_STREAM_STALE_TIMEOUT"),
         ("cron: {timeout: 900}", "", "cron.timeout", "HERMES_CRON_TIMEOUT"),
         (
             "",
@@ -100,6 +112,22 @@ def test_an_ignored_setting_comes_with_the_one_that_works(config, env, key, inst
         (CLAUDE, "HERMES_API_TIMEOUT=3000", "0.22.2", "unused", "changes nothing"),
         (on("gpt-6", "openai-codex"), "HERMES_STREAM_STALE_TIMEOUT=900", "0.22.2", "unused", "Responses"),
         (CODEX, "", "0.22.2", "no-floor", "90 s"),
+        (on("moonshotai/kimi-k2-thinking"), "", "0.22.2", "no-floor", "180 s"),
+        (on("z-ai/glm-5") + "agent: {reasoning_effort: {effort: high}}", "", "0.22.2", "no-floor", "180 s"),
+        (OPENROUTER + block("stale_timeout_seconds: 10m"), "", "0.22.2", "ignored", "Write 600."),
+        (OPENROUTER + block("stale_timeout_seconds: on"), "", "0.22.2", "fatal", "1 s"),
+        (OPENROUTER + "agent: {run_budget_seconds: 200}", "", "0.22.2", "undercut", "caps stream-stale at 100 s"),
+        (OPENROUTER, "HERMES_LOCAL_STREAM_STALE_TIMEOUT=2000", "0.22.2", "unused", "takes for local"),
+        (
+            OPENROUTER + block("stale_timeout_seconds: 400"),
+            "HERMES_STREAM_STALE_TIMEOUT=900",
+            "0.22.2",
+            "unused",
+            f"{KEY} (config.yaml:4) outranks it",
+        ),
+        (OPENROUTER, "HERMES_CRON_TIMEOUT=900\nHERMES_CRON_TIMEOUT=700", "0.22.2", "overridden", "again on line 2"),
+        (OPENROUTER, "set HERMES_CRON_TIMEOUT=900", "0.22.2", "ignored", "not NAME=VALUE"),
+        (OPENROUTER, 'A="open\nHERMES_CRON_TIMEOUT=900\nB="x"', "0.22.2", "ignored", "left open"),
     ],
 )
 def test_a_setting_that_does_not_do_what_it_seems_to(config, env, release, kind, words):
@@ -122,7 +150,25 @@ agent:
   turn_liveness: {{timeout_s: 600.0, poll_s: 15}}
 cron: {{script_timeout_seconds: 3600}}
 terminal: {{timeout: 180}}
+mcp_servers: {{helper: {{env: {{HERMES_API_TIMEOUT: 5}}, request_timeout_seconds: 5}}}}
 auxiliary: {{vision: {{timeout: 120}}}}
 delegation: {{child_timeout_seconds: 0}}
 """
     assert lint(resolver(config, "HERMES_CRON_TIMEOUT=0\nHERMES_CRON_SCRIPT_TIMEOUT=9\nTERMINAL_TIMEOUT=60")) == []
+
+
+def test_a_variable_in_the_shell_loses_to_dot_env():
+    home = resolver(OPENROUTER, "HERMES_CRON_TIMEOUT=700", shell={"HERMES_CRON_TIMEOUT": "900"})
+    assert [(w.file, w.message) for w in lint(home)] == [("the shell", "is 900 here, but .env:1 outranks it.")]
+    assert lint(resolver(OPENROUTER, "HERMES_CRON_TIMEOUT=700", shell={"HERMES_CRON_TIMEOUT": "700"})) == []
+
+
+@pytest.mark.parametrize(("release", "warned"), [("0.19.0", [KEY]), ("0.20.5", [])])
+def test_a_stale_limit_that_misses_a_cron_job(release, warned):
+    home = resolver(OPENROUTER + block("stale_timeout_seconds: 900"), release=release)
+    assert [warning.key for warning in lint(home, [home.routes.cron("cron job a", None, None, None)])] == warned
+
+
+def test_a_repeated_chat_id_is_not_quoted():
+    (warning,) = lint(resolver("telegram: {prompts: {123456789: a, 123456789: b}}"))
+    assert warning.key == "telegram.…"
