@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -97,12 +97,19 @@ class RuleFile:
 
 def rule_files(kind: str, user_dirs: Iterable[Path] = ()) -> list[RuleFile]:
     """Every file of one kind (`messages`, `verdicts`, `hermes`), built-in first, so that a later one overrides."""
-    return [
-        RuleFile.read(path, built_in=folder is BUILT_IN)
-        for folder in (BUILT_IN, *user_dirs)
-        # Editors and macOS leave hidden files of their own beside a file.
-        for path in sorted((folder / kind).glob("[!.]*.y*ml"))
-    ]
+    folders = (BUILT_IN, *user_dirs)
+    return [RuleFile.read(path, built_in=folder is BUILT_IN) for folder in folders for path in _paths(folder, kind)]
+
+
+def edition(kind: str, user_dirs: Iterable[Path]) -> Hashable:
+    """Changes when a file of the user's does. As part of a cache's key, it lets a notebook see an edited rule."""
+    stats = ((path, path.stat()) for folder in user_dirs for path in _paths(folder, kind) if path.is_file())
+    return tuple((path, stat.st_ino, stat.st_mtime_ns, stat.st_size) for path, stat in stats)
+
+
+def _paths(folder: Path, kind: str) -> list[Path]:
+    # Editors and macOS leave hidden files of their own beside a file.
+    return sorted((folder / kind).glob("[!.]*.y*ml"))
 
 
 def refuse_excess(text: str) -> None:

@@ -1,4 +1,4 @@
-"""`killtrace.list_rules`, `show_rule` and `verify_rules`: the rules in force, and whether their examples hold."""
+"""The rules in force, and whether their examples hold."""
 
 from __future__ import annotations
 
@@ -44,6 +44,13 @@ class Rule(Model):
     file: str | None = Field(description="A built-in rule's begins with `rules/`. Null for a fact.")
     line: int | None
     definition: Verdict | Message | Cause | Envelope | Floor | Fact
+
+
+class RuleList(Model):
+    """What `killtrace rules list` and `rules show` print as JSON."""
+
+    schema_version: Literal[1] = 1
+    rules: list[Rule]
 
 
 class RuleFailure(Model):

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from killtrace.cli import GATE_FAILED, options
-
-if TYPE_CHECKING:
-    from killtrace.api.rules import Rule
 
 _KINDS = {
     "verdicts": "verdict",
@@ -55,7 +50,7 @@ def list_command(kind: str | None, rules: tuple[Path, ...], output_format: str) 
       killtrace rules list facts           what a condition can name
       killtrace rules list --rules my-rules
     """
-    from killtrace.api.rules import list_rules
+    from killtrace.api.rules import RuleList, list_rules
     from killtrace.report.console import console
     from killtrace.report.rules import print_list
 
@@ -65,7 +60,7 @@ def list_command(kind: str | None, rules: tuple[Path, ...], output_format: str) 
         if kind == "all" or rule.kind == _KINDS[kind or "verdicts"] or (kind is None and rule.origin != "built-in")
     ]
     if output_format == "json":
-        _echo_json(listed)
+        click.echo(RuleList(rules=listed).model_dump_json(indent=2, ensure_ascii=True))
     else:
         print_list(console(), listed, with_pointers=kind is None)
 
@@ -84,13 +79,13 @@ def show_command(rule_id: str, rules: tuple[Path, ...], output_format: str) -> N
       killtrace rules show silent-hang
       killtrace rules show stream-stale.kill
     """
-    from killtrace.api.rules import show_rule
+    from killtrace.api.rules import RuleList, show_rule
     from killtrace.report.console import console
     from killtrace.report.rules import print_rules
 
     found = show_rule(rule_id, rules=rules)
     if output_format == "json":
-        _echo_json(found)
+        click.echo(RuleList(rules=found).model_dump_json(indent=2, ensure_ascii=True))
     else:
         print_rules(console(), found)
 
@@ -120,7 +115,3 @@ def test_command(ctx: click.Context, /, rules: tuple[Path, ...], output_format: 
         print_results(console(), results)
     if not results.passed:
         ctx.exit(GATE_FAILED)
-
-
-def _echo_json(rules: list[Rule]) -> None:
-    click.echo(json.dumps({"schema_version": 1, "rules": [rule.model_dump(mode="json") for rule in rules]}, indent=2))

@@ -15,7 +15,7 @@ from killtrace.clock import DAY
 from killtrace.diagnose.limits import Basis
 from killtrace.diagnose.study import Study
 from killtrace.events import Channel, Kind
-from killtrace.timeline.model import Attempt, Outcome, Run
+from killtrace.timeline.model import Attempt, Outcome, Run, turn_outcome
 from killtrace.timeouts import Request
 
 _TEXT, _SECONDS, _COUNT = pl.String(), pl.Float64(), pl.Int64()
@@ -117,12 +117,15 @@ class Tables:
         )
         known = pl.DataFrame([(one.source, one.line, one.t, one.session) for one in seen], _IDENTITY, orient="row")
         taken = tagged.join(known, on=list(_IDENTITY), how="semi", nulls_equal=True)
+        ends = self.study.outline.select("run", "kind", "reason").filter(pl.col("kind") == Kind.TURN_END)
+        outcomes = {reason: turn_outcome(reason).value for reason in ends["reason"].unique().drop_nulls()}
         bulk = (
             self._outline_runs.join(taken, on="run", how="anti", maintain_order="left")
             .join(tagged.select("run", *_PLACE).unique("run", keep="first"), on="run", maintain_order="left")
+            .join(ends.unique("run", keep="first"), on="run", how="left", maintain_order="left")
             .with_columns(
                 seconds=pl.col("last") - pl.col("first") + pl.col("start") - pl.col("run_start"),
-                outcome=pl.when("ended").then(pl.lit("completed")).otherwise(pl.lit("unknown")),
+                outcome=pl.col("reason").replace_strict(outcomes, default=Outcome.UNKNOWN.value, return_dtype=_TEXT),
             )
             .with_columns(seconds=pl.when(pl.col("start").is_not_null()).then("seconds"))
         )

@@ -18,7 +18,7 @@ from killtrace.diagnose.facts import Facts
 from killtrace.diagnose.results import Confidence, Severity
 from killtrace.ingest.catalogue import PLACEHOLDER
 from killtrace.model import Model
-from killtrace.rulefiles import KeyPath, RuleFile, nearest, rule_files
+from killtrace.rulefiles import KeyPath, RuleFile, edition, nearest, rule_files
 from killtrace.text import duration, seconds
 
 _LIMITS = ("threshold_s", "watchdog_s", "backstop_s", "upgrade_limit_s", "budget_s")
@@ -109,9 +109,13 @@ class Verdict(Model):
                     yield (section, index, "first", inner), phrase
 
 
-@cache
 def load_verdicts(user_dirs: tuple[Path, ...] = ()) -> dict[str, Verdict]:
     """Those that are enabled, by id, in order of priority."""
+    return _load(user_dirs, edition("verdicts", user_dirs))
+
+
+@cache
+def _load(user_dirs: tuple[Path, ...], _edition: object) -> dict[str, Verdict]:
     verdicts = {verdict.id: verdict for _, verdict in read_verdicts(user_dirs)}
     in_order = sorted(verdicts.values(), key=lambda verdict: (verdict.priority, verdict.id))
     return {verdict.id: verdict for verdict in in_order if verdict.enabled}

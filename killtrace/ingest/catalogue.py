@@ -15,14 +15,14 @@ from pydantic import Field, model_validator
 from killtrace.errors import InputError
 from killtrace.events import ROUTINE, SCHEMA, Kind
 from killtrace.model import Model
-from killtrace.rulefiles import KeyPath, RuleFile, nearest, rule_files
+from killtrace.rulefiles import KeyPath, RuleFile, edition, nearest, rule_files
 from killtrace.timeouts import Release
 
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 # All that a pattern can capture. A field admits no spaces or quotes, so no prompt or error body fits in one.
 PLACEHOLDERS = {
     "session": r"[A-Za-z0-9_.-]+",
-    "model": r"[A-Za-z0-9_.:@/+~\\-]*[A-Za-z0-9_+~-]",
+    "model": r"(?:[.:@/\\]*[A-Za-z0-9_+~-])+",
     "provider": r"[A-Za-z0-9_.:+-]+",
     "platform": r"[A-Za-z0-9_-]*",
     "base_url": r"[^ ]+",
@@ -177,8 +177,12 @@ def any_of(literals: set[str]) -> str:
     return "|".join(pl.escape_regex(literal) for literal in sorted(literals, key=lambda one: (-len(one), one)))
 
 
-@cache
 def load_catalogue(user_dirs: tuple[Path, ...] = ()) -> Catalogue:
+    return _load(user_dirs, edition("messages", user_dirs))
+
+
+@cache
+def _load(user_dirs: tuple[Path, ...], _edition: object) -> Catalogue:
     catalogue = Catalogue()
     files = rule_files("messages", user_dirs)
     for file in files:
@@ -227,7 +231,7 @@ def _faults(rules: MessageFile, catalogue: Catalogue) -> Faults:
     for name, pattern in rules.fields.items():
         yield ("fields", name), _fault_in_pattern(pattern)
     for index, header in enumerate(rules.headers):
-        if header.id == "file" and (missing := {"stamp", "level", "session", "logger"} - captures(header.pattern)):
+        if header.id == "file" and (missing := {"stamp", "level", "session", "logger"} - _captures(header.pattern)):
             yield ("headers", index, "pattern"), f"the header of log files must capture {', '.join(sorted(missing))}"
     for index, message in enumerate(rules.messages):
         yield from _faults_in_message(("messages", index), message, catalogue)
@@ -243,6 +247,8 @@ def _faults_in_message(where: KeyPath, message: Message, catalogue: Catalogue) -
             yield (*where, "set", name), f"{name} should be {'true or false' if is_flag else 'text'}"
     if message.event in (Kind.KILL, Kind.SUPERVISOR) and "killer" not in message.set:
         yield (*where, "event"), f"a {message.event} names its killer, such as `set: {{killer: stream-stale}}`"
+    if message.event == Kind.VERSION and "reason" not in {*_captures(message.pattern), *message.set}:
+        yield (*where, "pattern"), "a version message captures the release, such as `(?<reason>[0-9.]+)`"
     if message.marker not in message.example:
         yield (*where, "example"), f"the example lacks the marker, {message.marker!r}"
     if not message.shows.isprintable():
@@ -267,7 +273,7 @@ def _faults_in_extras(rules: MessageFile, catalogue: Catalogue) -> Faults:
             yield ("wordings", index), str(error)
 
 
-def captures(pattern: str) -> set[str]:
+def _captures(pattern: str) -> set[str]:
     return {*PLACEHOLDER.findall(pattern), *_GROUP.findall(pattern)}
 
 

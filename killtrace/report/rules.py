@@ -11,14 +11,14 @@ from rich.text import Text
 from killtrace.api.rules import Fact, Floor, Rule, RuleResults
 from killtrace.diagnose.conditions import facts_named
 from killtrace.diagnose.facts import ABOUT
-from killtrace.diagnose.verdicts import Case, Example, Sentence, Verdict
+from killtrace.diagnose.verdicts import Case, ConfidenceCase, Example, Phrase, Sentence, SeverityCase, Verdict
 from killtrace.ingest.catalogue import Cause, Envelope, Message
 from killtrace.report.page import Page
 from killtrace.text import count, inert
 
 _FIXES = {
-    "wait-longer": "A setting that waits longer",
-    "give-up-sooner": "A setting that gives up sooner",
+    "wait-longer": "A setting that waits longer.",
+    "give-up-sooner": "A setting that gives up sooner.",
 }
 
 
@@ -67,7 +67,7 @@ def _add_verdict(page: Page, verdict: Verdict) -> None:
     facts = [f"{name}: {ABOUT[name]}" for name in facts_named(verdict.when)]
     sections = {
         "cause": [verdict.cause],
-        "condition": [condition_of(verdict)],
+        "condition": [f"For each {verdict.subject}: {' '.join(verdict.when.split())}"],
         "facts": facts,
         "severity": [levels(verdict.severity)],
         "confidence": [levels(verdict.confidence)],
@@ -90,43 +90,39 @@ def _add_verdict(page: Page, verdict: Verdict) -> None:
     page.gap()
 
 
-def condition_of(verdict: Verdict) -> str:
-    return f"For each {verdict.subject}: {' '.join(verdict.when.split())}"
+def levels(cases: Iterable[SeverityCase | ConfidenceCase], quote: str = "") -> str:
+    """Here and below, `quote` goes round code."""
+    return "; else ".join(case.level + _if(case, quote) for case in cases)
 
 
-def levels(cases: Iterable[Case]) -> str:
-    return "; else ".join(f"{getattr(case, 'level', '')}{_if(case)}" for case in cases)
-
-
-def sentences(parts: Iterable[Sentence]) -> Iterator[str]:
+def sentences(parts: Iterable[Sentence], quote: str = "") -> Iterator[str]:
     for part in parts:
-        lead = f"If {part.when}: " if part.when else ""
-        if part.text:
-            yield lead + part.text
-        yield from _alternatives([(phrase, phrase.text) for phrase in part.first], lead)
+        lead = f"If{_if(part, quote)[3:]}: " if part.when else ""
+        choices = [(phrase, phrase.text) for phrase in part.first or [Phrase(text=part.text or "")]]
+        yield from (lead + text for text in _alternatives(choices, quote))
 
 
-def fixes(verdict: Verdict) -> Iterator[str]:
-    yield from _alternatives([(case, _FIXES[case.do] + ".") for case in verdict.fix])
+def fixes(verdict: Verdict, quote: str = "") -> Iterator[str]:
+    yield from _alternatives([(case, _FIXES[case.do]) for case in verdict.fix], quote)
     if not verdict.fix:
         yield "No setting is proposed."
 
 
-def circumstances(example: Example) -> str:
+def circumstances(example: Example, quote: str = "") -> str:
     budget = example.run_budget and f"{example.run_budget:.10g}"
     given = {"hermes-version": example.hermes_version, "run-budget": budget, "now": example.now}
-    flags = [f"--{name} {str(value).replace(' ', 'T')}" for name, value in given.items() if value]
-    return ("this config and log" if example.config else "this log") + (f", with {' '.join(flags)}" if flags else "")
+    flags = " ".join(f"--{name} {str(value).replace(' ', 'T')}" for name, value in given.items() if value)
+    return ("this config and log" if example.config else "this log") + (flags and f", with {quote}{flags}{quote}")
 
 
-def _alternatives(choices: Sequence[tuple[Case, str]], lead: str = "") -> Iterator[str]:
+def _alternatives(choices: Sequence[tuple[Case, str]], quote: str) -> Iterator[str]:
     for index, (case, text) in enumerate(choices):
-        test = ("Else" if index else "") + _if(case)
-        yield f"{lead}{test.strip()[:1].upper()}{test.strip()[1:]}: {text}" if test else lead + text
+        test = (("else" if index else "") + _if(case, quote)).strip()
+        yield f"{test[0].upper()}{test[1:]}: {text}" if test else text
 
 
-def _if(case: Case) -> str:
-    return f" if {' '.join(case.when.split())}" if case.when else ""
+def _if(case: Case, quote: str) -> str:
+    return f" if {quote}{' '.join(case.when.split())}{quote}" if case.when else ""
 
 
 def _rows(rule: Rule) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,59 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from killtrace.api.studies import read_inputs, study_all
+from killtrace.diagnose.study import Options
+from killtrace.diagnose.summary import build_report
+from killtrace.diagnose.tables import Tables
+from killtrace.timeline.model import Outcome
+
+
+def tables_of(path, in_full=None, **hints):
+    options = Options(**hints)
+    return Tables(study_all(read_inputs(path, options, ()), options, (), in_full)[0])
+
+
+def turn(session, minute, request="chat_completion_stream_request", url="https://llm.example.test/v1", reason=None):
+    at, tag = f"2027-01-02 02:{minute:02}", f"INFO [{session}] agent.conversation_loop:"
+    return (
+        f"{at}:00,000 {tag} conversation turn: session={session} model=acme-1 provider=custom platform=cli history=0\n"
+        f"{at}:01,000 INFO run_agent: OpenAI client created ({request}, shared=False) thread=T:1 provider=custom "
+        f"base_url={url} model=acme-1\n"
+        f"{at}:11,000 {tag} API call #1: model=acme-1 provider=custom in=900 out=80 total=980 latency=10.0s\n"
+        f"{at}:12,000 {tag} Turn ended: reason={reason or 'text_response(finish_reason=stop)'} model=acme-1\n"
+    )
+
+
+def test_the_tables_agree_with_each_other_and_with_the_report(case):
+    tables = tables_of(case.input, **case.hints)
+    runs, calls, attempts = tables.runs, tables.calls, tables.attempts
+    report = build_report([tables.study], [])
+    assert runs["run_id"].is_unique().all() and calls["call_id"].is_unique().all()
+    assert runs["calls"].sum() == calls.height
+    assert calls["attempts"].sum() == attempts.height
+    assert (attempts["outcome"] == "completed").sum() == report.summary.completed_calls
+    assert {*runs["outcome"], *calls["outcome"], *attempts["outcome"]} <= set(Outcome)
+
+
+def test_the_bulk_reads_as_it_would_if_every_run_were_rebuilt(tmp_path):
+    log = tmp_path / "agent.log"
+    local, unstreamed = turn("s2", 2, url="http://127.0.0.1:8080/v1"), turn("s3", 3, "chat_completion_request")
+    log.write_text(
+        turn("s1", 1) + local + unstreamed + turn("s4", 4) + turn("s5", 5, reason="error_near_max_iterations")
+    )
+    bulk, rebuilt = (tables_of(log, in_full, hermes_version="0.19.0") for in_full in (None, pl.lit(True)))
+    assert len(bulk.study.runs) < len(rebuilt.study.runs) == 5
+    for name in ("runs", "calls", "attempts"):
+        one, other = (getattr(t, name).drop("run_id", "call_id", "basis", strict=False) for t in (bulk, rebuilt))
+        assert_frame_equal(one, other, rel_tol=0, abs_tol=0.01)
+    assert bulk.attempts.select("watchdog", "limit_s").rows()[0] == ("stream-stale", 180)
+    assert bulk.runs["outcome"].to_list() == ["completed"] * 4 + ["failed"]
+    assert bulk.attempts["limit_s"][1] != 180
+    assert bulk.attempts["watchdog"][2] == "nonstream-stale"
+
+
+def test_a_turn_whose_first_line_is_missing_begins_with_its_first_call(tmp_path):
+    log = tmp_path / "agent.log"
+    log.write_text(turn("s1", 1) + "".join(turn("s2", 2).splitlines(keepends=True)[2:]))
+    assert tables_of(log).runs["seconds"].to_list() == pytest.approx([12, 11])
