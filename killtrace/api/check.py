@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from killtrace.api.studies import PathLike, Paths, Progress, as_paths, as_rule_dirs, read_inputs
 from killtrace.clock import Moment
 from killtrace.diagnose.gate.baseline import BASELINE_FILE, baseline_of, read_baseline, write_baseline
-from killtrace.diagnose.gate.coverage import Coverage, is_lost
+from killtrace.diagnose.gate.coverage import Coverage
 from killtrace.diagnose.gate.examination import LEFT_OPEN, Examination, verdicts_for
 from killtrace.diagnose.gate.judging import Judge, calls_in
 from killtrace.diagnose.gate.margins import MEANINGS
@@ -73,9 +74,10 @@ def check(
     is_new = update_baseline and not os.path.lexists(baseline_file or "")
     allowance = read_baseline(baseline_file).allowance if baseline_file and not is_new else {}
     candidate, rule_dirs = Candidate.read(config, overrides, hermes_version), as_rule_dirs(applied.rules)
-    verdicts, options = verdicts_for(applied, rule_dirs), Options(hermes_version, run_budget, now)
+    # Even the user's own home is judged at its last line, or the result would depend on the hour.
+    verdicts, options = verdicts_for(applied, rule_dirs), Options(hermes_version, run_budget, now, at_present=False)
 
-    inputs = read_inputs(given, Options(None, run_budget, now), rule_dirs, progress, separately=True)
+    inputs = read_inputs(given, replace(options, hermes_version=None), rule_dirs, progress, separately=True)
     judge, checked = Judge(applied, None if update_baseline else allowance), []
     for found in sorted(inputs.found, key=coverage.name):
         examined = Examination(found, verdicts, options, candidate, applied.headroom)
@@ -83,7 +85,7 @@ def check(
         coverage.add(found, shows_calls)
         if shows_calls:
             checked.append(judge.judge(coverage.name(found), examined.study, examined.charges, examined.notes))
-    errors = coverage.errors(inputs.skipped)
+    errors, skipped = coverage.gaps(inputs.skipped)
     if not checked or (errors and update_baseline):
         raise _refusal(
             errors, "the baseline was left as it was, since not everything could be judged" if checked else ""
@@ -101,7 +103,7 @@ def check(
         baseline=None,
         verdicts={verdict: meanings[verdict] for verdict in sorted(found_verdicts)},
         notes=list(_idle_exceptions(applied, checked)),
-        skipped=[one for one in inputs.skipped if not is_lost(one)],
+        skipped=skipped,
     )
     result = scrubbed(result, inputs.secrets | candidate.secrets)
     if baseline_file is None:

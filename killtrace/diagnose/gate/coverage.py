@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from killtrace.diagnose.gate.results import Unjudged
@@ -15,6 +15,7 @@ from killtrace.ingest.reading import Input
 
 _NO_CALL = "it shows no provider call"
 _PROFILE = re.compile(r"(?:^|/)profiles/[^/]+$")
+_RUN_FILE = re.compile(r"(?:(?:^|/)agent\.log|\.jsonl|\.ndjson)(?:\.gz)?$")
 _EVIDENCE = re.compile(r"\.(?:log|txt|out|json|jsonl|ndjson|db)(?:\.[0-9]+)?(?:\.gz)?$")
 
 
@@ -39,26 +40,30 @@ class Coverage:
     def add(self, found: Input, judged: bool) -> None:
         (self._judged if judged else self._idle)[self.name(found)] = found
 
-    def errors(self, skipped: Iterable[Skipped]) -> list[Unjudged]:
-        unreadable = [
-            Unjudged(path=self._path(one.file), kind="unreadable", cause=one.cause) for one in skipped if is_lost(one)
-        ]
-        named = {error.path for error in unreadable}
-        idle = {
-            os.path.normpath(path): path for path in (*self._idle_inputs(), *self._idle_paths()) if path not in named
+    def gaps(self, skipped: Sequence[Skipped]) -> tuple[list[Unjudged], list[Skipped]]:
+        """What keeps the gate from passing, and the other files that belong to no judged input."""
+        errors = {
+            os.path.normpath(path): Unjudged(path=path, kind="unreadable", cause=one.cause)
+            for one in skipped
+            if _is_lost(one) and (path := self._path(one.file))
         }
-        return unreadable + [Unjudged(path=path, kind="no-calls", cause=_NO_CALL) for path in idle.values()]
+        owned = {source.name for found in (*self._judged.values(), *self._idle.values()) for source in found.sources}
+        strays = [one for one in skipped if one.file not in owned and not _is_lost(one)]
+        # A profile that was never used is no fault, and neither is a note that quotes a config.
+        homes = {_home(name) for name in self._judged}
+        idle = {name: found for name, found in self._idle.items() if _home(name) not in homes}
+        for path in (
+            *(name for name, found in idle.items() if _is_of_a_run(found)),
+            *(self._path(one.file) for one in strays if _RUN_FILE.search(one.file)),
+            *self._idle_paths(),
+        ):
+            errors.setdefault(os.path.normpath(path), Unjudged(path=path, kind="no-calls", cause=_NO_CALL))
+        others = [one.model_copy(update={"file": self._path(one.file)}) for one in strays]
+        others += [Skipped(file=name, cause=_NO_CALL, unreadable=False) for name in idle]
+        return list(errors.values()), [one for one in others if os.path.normpath(one.file) not in errors]
 
     def _path(self, file: str) -> str:
         return file if file in self._paths else self.root + file
-
-    def _idle_inputs(self) -> Iterator[str]:
-        """A profile that was never used is no fault, and neither is a note beside the logs that quotes a config."""
-        homes = {_home(name) for name in self._judged}
-        for name, found in self._idle.items():
-            recorded = found.home.path != Path() or any(source.form != "text" for source in found.sources)
-            if recorded and _home(name) not in homes:
-                yield name
 
     def _idle_paths(self) -> Iterator[str]:
         """Each path that was given must hold a file of an input that was judged."""
@@ -73,7 +78,11 @@ class Coverage:
                 yield name
 
 
-def is_lost(skipped: Skipped) -> bool:
+def _is_of_a_run(found: Input) -> bool:
+    return found.home.path != Path() or any(source.form != "text" for source in found.sources)
+
+
+def _is_lost(skipped: Skipped) -> bool:
     """Whether evidence may have gone unread. A screenshot among a job's artifacts is none."""
     return skipped.unreadable and (skipped.cause != "a binary file" or bool(_EVIDENCE.search(skipped.file)))
 

@@ -36,8 +36,6 @@ class Examination:
         headroom: float | None,
     ) -> None:
         """`found` was read without `--hermes-version`, so that it still tells which release wrote it."""
-        # Even the user's own home is judged at its last line, or the result would depend on the hour.
-        found = replace(found, own=False)
         self.study = Study(_as_written_by(found, candidate.release), verdicts, options)
         self.charges: list[Charge] = list(charges_of(self.study))
         self.notes: list[str] = []
@@ -55,6 +53,7 @@ class Examination:
         elif candidate.config or candidate.overrides:
             margins = Margins(self.study, candidate)
         if margins:
+            margins.vet_proposal()
             self.charges += margins.would_be_killed(only_certain=False)
         elif release and recorded.releases.named != release:
             # A call that the release cannot have let through shows that it was a proposal after all.

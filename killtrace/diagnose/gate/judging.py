@@ -13,6 +13,7 @@ from killtrace.diagnose.notes import notes
 from killtrace.diagnose.results import Finding
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.subjects import Subject
+from killtrace.diagnose.summary import time_lost
 from killtrace.text import count, duration
 from killtrace.timeouts import SUPERVISORS
 
@@ -59,7 +60,7 @@ class Judge:
         killed = {subject for charge in counted for subject in charge.killed}
         # A supervisor's kill shows in the turn and in the call that was out.
         kills = len({subject.run if subject.facts.killer in SUPERVISORS else subject for subject in killed})
-        lost = _time_lost(killed)
+        lost = time_lost(killed)
         if self._has_maximum:
             self._apply_maximums(counted, kills, lost)
         return CheckedInput(
@@ -110,8 +111,3 @@ class Judge:
                 charge.rule("fails", "The input does not show how long this took, so max-time-lost cannot allow it.")
             elif charge.status == "fails":
                 charge.rule("tolerated", f"within {'max-time-lost' if most_kills is None else 'max-kills'}")
-
-
-def _time_lost(lost: set[Subject]) -> float:
-    in_tools = sum(s.facts.waited_s or 0 for s in lost if s.facts.subject == "run" and s.facts.cause != "in-call")
-    return round(sum(s.facts.age_s or 0 for s in lost if s.attempt) + in_tools, 1)

@@ -15,9 +15,10 @@ from killtrace.diagnose.replay import Candidate, Replay
 from killtrace.diagnose.results import Confidence, Evidence, Finding
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import Tables
+from killtrace.errors import InputError
 from killtrace.text import count, duration, seconds
 from killtrace.timeline.model import Outcome
-from killtrace.timeouts import Fix, wait_longer
+from killtrace.timeouts import Fix, lint, wait_longer
 
 LOW_HEADROOM, WOULD_BE_KILLED = "low-headroom", "would-be-killed"
 MEANINGS = {
@@ -49,6 +50,19 @@ class Margins:
                 f"before. That does not fail the gate. {_MEASURE}"
             )
         return self._charges(WOULD_BE_KILLED, lost.filter(suspect).with_columns(needed_s="seconds"), _killed)
+
+    def vet_proposal(self) -> None:
+        """A mistyped timeout shortens nothing, so it is named. Mistakes that were there before are left out."""
+        old = {(warning.kind, warning.key) for warning in lint(self._study.limits.today)}
+        for warning in lint(self._replay.trial.resolver):
+            place = f"{warning.file}:{warning.line}" if warning.line else "the proposal"
+            said = f"{place}: {warning.sentence}"
+            if (warning.kind, warning.key) in old:
+                continue
+            if warning.kind == "fatal":
+                raise InputError(said)
+            if warning.kind in ("ignored", "overridden"):
+                self.notes.append(said)
 
     def low_headroom(self, percent: float) -> Iterator[Charge]:
         """Of the proposed limit if there is one, else of the limit that the call had."""

@@ -75,7 +75,7 @@ class Policy(_Table):
     )
     min_confidence: Confidence = Field(default="low", description="A finding that is less sure never fails.")
     max_kills: int | None = Field(default=None, ge=0, description="The killed attempts allowed in each input.")
-    max_time_lost: Annotated[float | None, BeforeValidator(_seconds), Field(ge=0)] = Field(
+    max_time_lost: Annotated[float, Field(ge=0), BeforeValidator(_seconds)] | None = Field(
         default=None, description="The seconds that each input may lose to kills."
     )
     headroom: float | None = Field(
@@ -162,8 +162,7 @@ def _dashed(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _fits(name: str | None, pattern: str) -> bool:
-    # Brackets are part of some models' names.
-    return name is not None and fnmatchcase(name.lower(), pattern.lower().replace("[", "[[]"))
+    return name is not None and fnmatchcase(name.lower(), pattern.lower())
 
 
 def _require(names: Iterable[str], known: Collection[str], where: str, noun: str) -> None:

@@ -81,7 +81,7 @@ class CheckResult(Model):
     baseline: BaselineUse | None = Field(description="Null if there is none.")
     verdicts: dict[str, str] = Field(description="The meaning of each verdict that was found.")
     notes: list[str] = Field(description="About the policy and the proposed settings.")
-    skipped: list[Skipped] = Field(description="Files with nothing of Hermes's, beside those that were judged.")
+    skipped: list[Skipped] = Field(description="Other files that were found and not judged, by path.")
 
     @property
     def failures(self) -> list[Finding]:

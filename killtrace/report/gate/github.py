@@ -7,7 +7,7 @@ from pathlib import Path
 
 from killtrace.clock import spoken
 from killtrace.diagnose.gate.results import CheckResult
-from killtrace.report.gate.text import Block, blocks, harmless, remarks, remedy
+from killtrace.report.gate.text import Block, blocks, remarks, remedy
 from killtrace.report.gate.workspace import in_workspace
 from killtrace.report.markdown import _fenced, _section, plain
 from killtrace.text import inert
@@ -51,9 +51,9 @@ def as_summary(result: CheckResult) -> str:
 
 def _annotation(*lines: str, **properties: str | int | None) -> str:
     named = ",".join(
-        f"{name}={harmless(inert(str(value))).translate(_IN_PROPERTY)}" for name, value in properties.items() if value
+        f"{name}={inert(str(value)).translate(_IN_PROPERTY)}" for name, value in properties.items() if value
     )
-    message = "\n".join(harmless(inert(line)) for line in lines)
+    message = "\n".join(map(inert, lines))
     return f"::error {named}::{message.translate(_IN_MESSAGE)}\n"
 
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from rich.console import Console
-from rich.text import Text
 
 from killtrace.clock import spoken
 from killtrace.diagnose.gate.results import BaselineUse, CheckedInput, CheckResult, Ruling
@@ -19,8 +17,6 @@ from killtrace.text import count
 
 _MOST_FAILURES, _MOST_LINES = 50, 8
 _FILE_WIDTH = 100
-# What a CI runner obeys in a job's log: `::error`, `##[error]`, `##vso[task]`.
-_RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#(?:vso)?\[)")
 
 
 @dataclass
@@ -67,6 +63,8 @@ def remarks(result: CheckResult) -> Iterator[tuple[str, str]]:
             noted.setdefault(note, []).append(one.name)
     notes = [note if len(result.inputs) == 1 else f"{_some(names)}: {note}" for note, names in noted.items()]
     yield from (("note", line) for line in (*_few(notes), *result.notes))
+    if result.skipped:
+        yield "skipped", f"{_some([one.file for one in result.skipped])}, with no provider call"
     if result.policy_file:
         yield "policy", result.policy_file
     if result.baseline:
@@ -94,7 +92,6 @@ def print_result(terminal: Console, result: CheckResult) -> None:
     for word, text in remarks(result):
         page.add(text, "cyan" if word == "in flight" else "dim", head=f"{word}: ", hang=2)
     page.add(result.headline, "bold green" if result.passed else "bold red")
-    page.lines = [Text(harmless(line.plain), line.style) for line in page.lines]
     page.print(terminal)
 
 
@@ -102,11 +99,6 @@ def failures_as_text(result: CheckResult, one: CheckedInput) -> str:
     page = Page(_FILE_WIDTH, name_width=5)
     _add_failures(page, result, [one])
     return "\n".join(line.plain for line in page.lines)
-
-
-def harmless(line: str) -> str:
-    """A line that a CI runner only prints. It compares loosely, so an invisible character would not do."""
-    return _RUNNER_COMMAND.sub(r"\g<0> ", line)
 
 
 def _add_failures(page: Page, result: CheckResult, inputs: Iterable[CheckedInput]) -> None:
