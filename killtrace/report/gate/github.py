@@ -9,7 +9,8 @@ from killtrace.clock import spoken
 from killtrace.diagnose.gate.results import CheckResult
 from killtrace.report.gate.text import Block, blocks, remarks, remedy
 from killtrace.report.gate.workspace import in_workspace
-from killtrace.report.markdown import _fenced, _section, plain
+from killtrace.report.markdown import plain, problem_section, section
+from killtrace.report.problems import Problem
 from killtrace.text import inert
 
 # GitHub shows ten error annotations of a step, and refuses a summary of over 1 MiB.
@@ -43,9 +44,9 @@ def as_summary(result: CheckResult) -> str:
     lines, found = [f"## killtrace {plain(result.headline)}"], blocks(result.inputs)
     for block in found[:_MOST_BLOCKS]:
         lines += _block(result, block)
-    lines += _section("Further failures", [f"{len(block.rulings):,} × {block.title}" for block in found[_MOST_BLOCKS:]])
-    lines += _section("Not judged", [f"{error.path}: {error.cause}" for error in result.errors])
-    lines += _section("Remarks", [f"{word}: {text}" for word, text in remarks(result)])
+    lines += section("Further failures", [f"{len(block.rulings):,} × {block.title}" for block in found[_MOST_BLOCKS:]])
+    lines += section("Not judged", [f"{error.path}: {error.cause}" for error in result.errors])
+    lines += section("Remarks", [f"{word}: {text}" for word, text in remarks(result)])
     return "\n".join(lines) + "\n\n"
 
 
@@ -58,14 +59,12 @@ def _annotation(*lines: str, **properties: str | int | None) -> str:
 
 
 def _block(result: CheckResult, block: Block) -> Iterator[str]:
-    yield from ("", f"### {plain(block.title)}", "", "| Where | When | What |", "|---|---|---|")
+    """One failure in full, and a row for each."""
+    findings = sorted((ruling.finding for ruling in block.rulings), key=lambda finding: finding.time or "")
+    yield from problem_section(Problem([finding.model_copy(update={"home": ""}) for finding in findings]))
+    yield from ("", "| Where | When | What |", "|---|---|---|")
     for ruling in block.rulings[:_MOST_ROWS]:
         cells = (result.place_of(ruling.finding.evidence[0]), spoken(ruling.finding.time), ruling.sentence)
         yield f"| {' | '.join(map(plain, cells))} |"
     if more := len(block.rulings[_MOST_ROWS:]):
         yield f"| and {more:,} more | | |"
-    fix = block.example.fix
-    if advice := " ".join([block.example.advice, *([fix.summary, *fix.notes] if fix else [])]):
-        yield from ("", f"**Fix:** {plain(advice)}")
-    if fix:
-        yield from _fenced("diff", fix.diff.splitlines())
