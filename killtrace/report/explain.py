@@ -16,6 +16,8 @@ from killtrace.timeouts.ladder import amount
 from killtrace.timeouts.overview import Change, RouteOverview
 
 _NAME_WIDTH = 19
+_OTHER_LIMITS = ("breaker", *SUPERVISORS)
+_AFTER_AN_EVENT = ("event-idle", "first-progress")
 _WAITS_FOR = {
     "stream-stale": "no chunk arrives",
     "nonstream-stale": "the whole answer has not arrived",
@@ -88,7 +90,8 @@ def _route(page: Page, route: RouteOverview, *, first: bool) -> None:
 
 def _ladder(page: Page, route: RouteOverview, name: str, style: str) -> None:
     layer = route.layers[name]
-    page.row(name, " → ".join(layer.steps), style, value=amount(name, layer.seconds))
+    armed_later = "once an event has come: " if name in _AFTER_AN_EVENT and name in route.armed else ""
+    page.row(name, armed_later + " → ".join(layer.steps), style, value=amount(name, layer.seconds))
 
 
 def _labels(labels: list[str]) -> str:
@@ -135,7 +138,7 @@ def _others(page: Page, route: RouteOverview, names: list[str], *, first: bool) 
 
     if route.streams and (text := listed(("nonstream-stale", "request-timeout"))):
         page.row("if not streamed", text)
-    if first and (text := listed(("breaker", *SUPERVISORS))):
+    if first and (text := listed(_OTHER_LIMITS)):
         page.row("other limits", text)
 
 
@@ -152,7 +155,8 @@ def _what_if(page: Page, what_if: WhatIf) -> None:
     if not what_if.changes:
         page.gap()
         page.add("No limit changes.", "bold")
-    for label, changes in groupby(what_if.changes, key=lambda change: change.route):
+    ordered = sorted(what_if.changes, key=lambda change: change.layer in _OTHER_LIMITS)
+    for label, changes in groupby(ordered, key=lambda one: "other limits" if one.layer in _OTHER_LIMITS else one.route):
         page.gap()
         page.add(label, "bold cyan")
         for name, of_layer in groupby(changes, key=lambda change: change.layer):
@@ -169,7 +173,10 @@ def _moves(changes: list[Change]) -> Iterator[tuple[str, str]]:
         sizes = [_from(change.from_tokens)] if change.from_tokens else []
         sizes += [f"up to {_thousands(change.below_tokens)}"] if change.below_tokens else []
         where = f", {' and '.join(sizes)} tokens" if sizes else ""
-        yield f"{amount(change.layer, change.before_s)} → {amount(change.layer, change.after_s)}{where}", ""
+        values = (
+            "off" if value is None else amount(change.layer, value) for value in (change.before_s, change.after_s)
+        )
+        yield " → ".join(values) + where, ""
     if changes[0].only_if_not_streamed:
         yield "only if the call is not streamed", "dim"
     yield f"why: {' → '.join(changes[0].steps)}", "dim"

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from killtrace.errors import InputError
-from killtrace.rulefiles import RuleFile, nearest, rule_files
+from killtrace.rulefiles import RuleFile, edition, nearest, rule_files
 from killtrace.timeouts.schema import HermesFile, Provider, Rules
 from killtrace.timeouts.urls import Url
 
@@ -155,11 +155,12 @@ def _up_to(tables: Mapping[Release, Floors], release: Release) -> Floors:
 
 def load_behaviour(user_dirs: tuple[Path, ...] = ()) -> Behaviour:
     """The built-in rules, with any `<dir>/hermes/*.yaml` on top."""
-    return _load(tuple(folder for folder in user_dirs if (folder / "hermes").exists()))
+    user_dirs = tuple(folder for folder in user_dirs if (folder / "hermes").exists())
+    return _load(user_dirs, edition("hermes", user_dirs))
 
 
 @cache
-def _load(user_dirs: tuple[Path, ...]) -> Behaviour:
+def _load(user_dirs: tuple[Path, ...], _edition: object) -> Behaviour:
     changes: list[tuple[Release, str, RuleFile]] = []
     built_in_floors: dict[Release, dict[str, float]] = {}
     user_floors: dict[Release, dict[str, float]] = {}

@@ -41,8 +41,10 @@ def stream_stale(call: Call, ladder: Ladder) -> None:
             ladder.note(f"explicit, so the {floor[0]} floor of {figure(floor[1])} does not apply")
         return None
     ladder.raise_for_context(rules.stream_tiers, call.tokens)
-    if floor:
-        ladder.raise_to(floor[1], f"{floor[0]} floor")
+    if floor and floor[1] > ladder.value:
+        ladder.set(floor[1], f"{floor[0]} floor")
+    elif floor:
+        ladder.note(f"the {floor[0]} floor of {figure(floor[1])} is no higher")
     else:
         _note_no_floor(call, ladder)
     if rules.stream_budget_cap and not call.reader.setting(STREAM_STALE):

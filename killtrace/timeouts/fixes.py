@@ -10,16 +10,19 @@ from functools import lru_cache
 from killtrace.text import seconds as spell
 from killtrace.timeouts import levers
 from killtrace.timeouts.behaviour import Behaviour
+from killtrace.timeouts.call import stale_paths
 from killtrace.timeouts.ladder import amount
 from killtrace.timeouts.levers import Change
+from killtrace.timeouts.lint_names import NameLint
 from killtrace.timeouts.proof import Fix, Goal, Limit, as_change, prove
 from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, LAYERS, SUPERVISORS, Request
 from killtrace.timeouts.resolver import Resolver
-from killtrace.timeouts.settings import Settings
+from killtrace.timeouts.settings import Settings, dotted
 
 # Hermes's own limit at its largest context, which an explicit value replaces and so should not undercut.
 LEAST_PATIENT_S = 300
 LEAST_IMPATIENT_S = 60
+_MOST_MEANT_S = 7200  # more is likelier to be milliseconds
 # These watch one activity clock, so that raising one alone leaves the next to fire.
 _SHARED_CLOCK = ("cron-inactivity", "gateway-inactivity", "turn-liveness")
 
@@ -55,7 +58,8 @@ def wait_longer(
         enough = rounded if killer in CLIENT_TIMERS else math.inf
         if restored and restored >= wanted and (fix := _finish(resolver, removal, goal, enough)):
             return fix
-    return set_limit(resolver, request, killer, rounded)
+    meant = _meant_stale_limit(resolver, goal.request) if killer in ("stream-stale", "nonstream-stale") else 0
+    return set_limit(resolver, request, killer, max(rounded, meant))
 
 
 def give_up_sooner(
@@ -115,6 +119,12 @@ def combine(resolver: Resolver, fixes: Sequence[Fix]) -> Fix | None:
 @lru_cache(maxsize=8)
 def _newest_defaults(behaviour: Behaviour) -> Resolver:
     return Resolver(Settings(), behaviour.releases[-1], behaviour)
+
+
+def _meant_stale_limit(resolver: Resolver, request: Request) -> float:
+    """What the user already asked for, under a key that Hermes ignores."""
+    tries = NameLint(resolver, resolver.routes.all).meant_for([dotted(path) for path in stale_paths(request)])
+    return max((value for one in tries if (value := one.seconds() or 0) <= _MOST_MEANT_S), default=0)
 
 
 def _on_path(resolver: Resolver, request: Request, killer: str) -> Request:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -63,6 +63,11 @@ class NameLint:
         paths = dict.fromkeys(path for config in self.reader.configs for path, _ in leaves(config.values))
         paths |= dict.fromkeys(tuple(name.split(".")) for name in self.data.settings if "." in name)
         return list(filter(None, (*variables, *(self.reader.key(*path) for path in paths if self._bears(path)))))
+
+    def meant_for(self, keys: Collection[str]) -> list[Setting]:
+        """The ignored settings that were tries at one of these keys."""
+        judged = ((setting, self._judge(setting)) for setting in self.written if setting.seconds())
+        return [setting for setting, warning in judged if warning and warning.instead in keys]
 
     def is_working_key(self, setting: Setting) -> bool:
         return (

@@ -10,6 +10,7 @@ from typing import get_args
 from killtrace.text import seconds
 from killtrace.timeouts import detectors
 from killtrace.timeouts.call import Call, stale_paths, timeout_paths
+from killtrace.timeouts.ladder import Layer, figure
 from killtrace.timeouts.levers import NAMED_LEVERS
 from killtrace.timeouts.lint_names import NameLint
 from killtrace.timeouts.reader import Setting
@@ -114,7 +115,7 @@ def _stale_surprises(resolution: Resolution, call: Call) -> Iterator[ConfigWarni
         if resolution.local and resolution.streams and value == call.rules.stream_stale_s:
             why = f"exactly {value:g} counts as unset on a local endpoint; write {value + 1:g}"
         else:
-            why = layer.steps[-1].text if floor or call.rules.stream_reads_key else "streams ignore this key"
+            why = _decisive(layer) if call.rules.stream_reads_key or written.is_variable else "streams ignore this key"
         yield warn(written, "overridden", f"is {value:g}, but {model} gets {seconds(limit)} in {call.release}: {why}.")
     elif layer.setting and floor and limit < floor[1] and not resolution.local:
         yield warn(
@@ -130,6 +131,12 @@ def _stale_surprises(resolution: Resolution, call: Call) -> Iterator[ConfigWarni
         yield warn(layer.setting, "undercut", message)
     elif not floor and not layer.setting and not resolution.local and request.provider:
         yield from _no_floor(call, limit, layer.name)
+
+
+def _decisive(layer: Layer) -> str:
+    """The step that gave the value."""
+    ending = f" {figure(layer.seconds or 0)}"
+    return next((step for step in reversed(layer.steps) if step.text.endswith(ending)), layer.steps[-1]).text
 
 
 def _no_floor(call: Call, limit: float, layer: str) -> Iterator[ConfigWarning]:
@@ -174,7 +181,7 @@ def _why_unused(resolver: Resolver, setting: Setting, rule: SettingRule, main: R
     if layer.setting and layer.setting.key != setting.key and (met or not rule.only):
         return warn(setting, "unused", f"changes nothing: {layer.setting.key} ({layer.setting.place}) outranks it.")
     if met or not rule.only:
-        return warn(setting, "unused", f"changes nothing: {name} ends up at {layer.steps[-1].text}.")
+        return warn(setting, "unused", f"changes nothing: {name} ends up at {_decisive(layer)}.")
     paths = timeout_paths(main) if name in CLIENT_TIMERS else stale_paths(main) if name == "stream-stale" else ()
     message = f"changes nothing on any configured route: it reaches only {rule.only}."
     return warn(setting, "unused", message, dotted(paths[0]) if paths else None)

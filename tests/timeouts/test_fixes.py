@@ -84,6 +84,14 @@ def test_nothing_is_raised_further_than_the_wait_needs():
     assert [limit.layer for limit in chat.limits] == ["gateway-inactivity", "turn-liveness"]
 
 
+def test_a_fix_gives_the_value_that_an_ignored_key_asked_for():
+    limits = [
+        wait_longer(resolver(OPENROUTER + f"agent: {{stale_timeout_seconds: {value}}}"), CALL, "stream-stale").limit_s
+        for value in (900, 200, 600_000)
+    ]
+    assert limits == [900, 360, 360]
+
+
 def test_a_pinned_job_is_promised_no_fallback():
     home = resolver(OPENROUTER + "fallback_model: {provider: zai, model: glm-5}")
     fix = give_up_sooner(home, home.routes.cron("job", None, "other", None).request, "stream-stale")
