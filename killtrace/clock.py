@@ -12,6 +12,9 @@ from killtrace.errors import InputError
 HOUR, DAY = 3600.0, 86400.0
 # Stamps without a date are placed in the first year, and those without a year in the second (a leap year).
 NO_DATE_YEAR, NO_YEAR = 1970, 1972
+# Clocks change within this long of 23:00.
+SMALL_HOURS = 5 * HOUR
+_AHEAD_S = 300.0
 _EPOCH = datetime(1970, 1, 1)
 _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
 # Between them these zones cover the days and hours on which most of the world's clocks go forward.
@@ -61,7 +64,8 @@ def spoken(iso: str | None) -> str:
 def between(start: float, end: float) -> float:
     """Seconds between two stamps, taking an hour that a clock change may explain as that change."""
     gap = end - start
-    if -HOUR < gap < -5:
+    # A start a little ahead is the end of a back-off, or a line out of order.
+    if -HOUR < gap < -_AHEAD_S and (end + HOUR) % DAY < SMALL_HOURS:
         return gap + HOUR
     if gap >= HOUR and any(_springs_forward(zone, start, end) for zone in _changing(start // DAY, end // DAY)):
         return gap - HOUR

@@ -16,4 +16,4 @@ class NothingRecognised(KilltraceError):
 def cause_of(error: Exception) -> str:
     """An OS or library error in a few words, without the path that the caller names anyway."""
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    return text[:1].lower() + text[1:]
+    return text if text[:2].isupper() else text[:1].lower() + text[1:]

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
-import polars as pl
 from pydantic import BaseModel
 
 M = TypeVar("M", bound=BaseModel)
@@ -35,6 +34,8 @@ def secret_pattern(secrets: Iterable[str]) -> str:
 
 def scrubbed(result: M, secrets: Collection[str]) -> M:
     """The result with every secret masked, in whichever of its strings it stands."""
+    import polars as pl  # `explain` uses the rest of this module, and never loads polars
+
     pattern = secret_pattern(secrets)
     # Almost always there is none, and polars finds that out many times faster than a walk would.
     as_json = secret_pattern(json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets)

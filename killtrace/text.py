@@ -8,6 +8,8 @@ import webencodings
 
 # C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and XML's two non-characters.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# GitHub obeys a line that starts with `::` and, like Azure, `##[` anywhere. It ignores invisible characters in them.
+_CI_COMMAND = re.compile(r"(?<!\S):(?=:)|#(?=#(?:vso)?\[)")
 
 
 def decode(data: bytes) -> str:
@@ -18,7 +20,8 @@ def decode(data: bytes) -> str:
 
 def inert(text: str) -> str:
     """One line of text that cannot steer a terminal, a CI runner or an XML parser."""
-    return _CONTROLS.sub("\ufffd", text)
+    text = _CONTROLS.sub("\ufffd", text)
+    return _CI_COMMAND.sub(r"\g<0> ", text) if "::" in text or "##" in text else text
 
 
 def seconds(value: float) -> str:

@@ -74,7 +74,7 @@ def read_inputs(
         for group in discovery.groups.values():
             reading = Reading(group, options.hermes_version, rules)
             reading.read_all(meter.advance)
-            found = reading.finish(_date_hint(options, group.own))
+            found = reading.finish(_date_hint(options, group.own and options.at_present))
             inputs.skipped += _skipped(found)
             if found.recognised or found.home.settings.known:
                 inputs.found.append(found)
@@ -97,7 +97,11 @@ def _date_hint(options: Options, own: bool) -> float | None:
 
 
 def _skipped(found: Input) -> list[Skipped]:
-    problems = [Skipped(file=name, cause=cause, unreadable=True) for name, cause in found.problems]
+    # Hermes passes over a bad line of .env too, so the file was read as Hermes reads it.
+    problems = [
+        Skipped(file=name, cause=cause, unreadable=not (name.endswith(".env") and cause.startswith("line ")))
+        for name, cause in found.problems
+    ]
     named = {problem.file for problem in problems}
     return problems + [
         Skipped(

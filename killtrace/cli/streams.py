@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,9 @@ _QUIET_FOR_S = 1.0
 def destination(path: Path | None) -> Iterator[TextIO]:
     """The file given with `-o`, or stdout."""
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Windows gives a redirect its legacy code page, which has no arrows or ticks.
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         yield sys.stdout
         return
     try:

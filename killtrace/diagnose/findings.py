@@ -9,17 +9,18 @@ from functools import cache
 from typing import NamedTuple
 
 from killtrace.clock import stamp
+from killtrace.diagnose.conditions import evaluate
 from killtrace.diagnose.evidence import cite
 from killtrace.diagnose.limits import Basis, Limits
 from killtrace.diagnose.results import AttemptSummary, Evidence, Finding
 from killtrace.diagnose.subjects import Subject
-from killtrace.diagnose.verdicts import Verdict, Wording, evaluate
+from killtrace.diagnose.verdicts import Verdict, Wording
 from killtrace.diagnose.waits import stale_threshold
 from killtrace.events import Event
 from killtrace.ingest.reading import Input
 from killtrace.privacy import showable_name
 from killtrace.text import seconds
-from killtrace.timeline.model import Outcome
+from killtrace.timeline.model import Attempt, Call, Outcome
 from killtrace.timeouts import SUPERVISORS, Fix, explain_mismatch, give_up_sooner, matches, wait_longer
 
 # A fix allows a quarter more than was needed, in whole minutes, so needs within one step get the same fix.
@@ -107,7 +108,7 @@ class Findings:
                     outcome=one.outcome,
                     killer=one.killer,
                 )
-                for one in (call.attempts if call else ())
+                for one in _distinct_attempts(call)
             ],
             evidence=self._evidence(group),
             advice=wording.advice(row),
@@ -164,6 +165,13 @@ class Findings:
         target = min([suited, *(limit / 2 for limit in outer if limit)])
         detector = "stream-stale" if resolution.streams else "nonstream-stale"
         return give_up_sooner(resolver, request, detector, target) or give_up_sooner(resolver, request, None, target)
+
+
+def _distinct_attempts(call: Call | None) -> list[Attempt]:
+    """A request that is still open after its kills is not another attempt."""
+    attempts = call.attempts if call else []
+    same_request = attempts[1:] and attempts[-1].outcome == Outcome.OPEN and attempts[-2].socket_open
+    return attempts[:-1] if same_request else attempts
 
 
 def _lever(subject: Subject, action: str | None) -> str | None:

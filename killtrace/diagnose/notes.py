@@ -57,7 +57,7 @@ def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
             "No config was found, so limits are compared with Hermes's defaults. Add config.yaml and .env; "
             "`hermes dump` leaves out the provider timeouts."
         )
-    if study.options.now is None and not found.own and any(not call.hung for call in study.in_flight()):
+    if study.options.now is None and not study.live and any(not call.hung for call in study.in_flight()):
         yield "Silence was judged at the input's last line. If it was captured later, pass --now."
 
 

@@ -36,6 +36,8 @@ class Options:
     session: str | None = None
     job: str | None = None
     raw: bool = False
+    at_present: bool = True
+    """Without `now`, the user's own home is judged at the present, not at its last line."""
 
 
 class Study:
@@ -44,6 +46,7 @@ class Study:
     ) -> None:
         """`in_full` selects runs, by the columns of `every_run`, to rebuild whole even if they are healthy."""
         self.input, self.options, self.verdicts = found, options, verdicts
+        self.live = found.own and options.at_present
         self.now = self._moment_of_capture()
         self.releases = Releases(found, overridden=bool(options.hermes_version))
         self.limits = Limits(found, self.releases, options.run_budget)
@@ -133,8 +136,8 @@ class Study:
     def _moment_of_capture(self) -> float | None:
         last = self.input.span[1] if self.input.span else None
         if self.options.now is not None:
-            return clock.parse(self.options.now, "--now", None if self.input.own else last)
-        return clock.to_seconds(datetime.now()) if self.input.own else last
+            return clock.parse(self.options.now, "--now", None if self.live else last)
+        return clock.to_seconds(datetime.now()) if self.live else last
 
     def _filter(self) -> pl.Expr:
         """Over a table of runs. A run with no clock passes any time."""

@@ -11,7 +11,7 @@ from typing import Any
 from killtrace.diagnose.facts import Facts
 from killtrace.diagnose.limits import Basis, Limits, fits, is_trace, settled_killer
 from killtrace.diagnose.waits import Wait, judge
-from killtrace.events import Event
+from killtrace.events import Channel, Event
 from killtrace.ingest.reading import Input
 from killtrace.timeline.model import Attempt, Call, Outcome, Run, SideCall
 from killtrace.timeouts import CLIENT_TIMERS, DETECTORS, upgrade_that_helps
@@ -85,7 +85,7 @@ class Subjects:
                         and wait.silent_s
                         and not (wait.finished or run.follow_on)
                     ):
-                        end = self._now if run.process_end is None else run.process_end.t
+                        end = wait.until
                     yield subject
             if call.outcome == Outcome.COMPLETED:
                 self._streaks.pop(run.session, None)
@@ -155,6 +155,7 @@ class Subjects:
     def _add_wait(self, subject: Subject, run: Run, attempt: Attempt, basis: Basis) -> None:
         facts, wait = subject.facts, judge(run, attempt, basis, self._limits, self._found, self._now)
         subject.wait = wait
+        facts.witness = Channel.RECORDING if run.process else facts.witness
         facts.hung, facts.silent_s, facts.age_s = wait.hung, wait.silent_s, wait.silent_s
         facts.heartbeat_stopped, facts.still_running = wait.heartbeat_stopped, wait.still_running
         attempt.age = wait.silent_s

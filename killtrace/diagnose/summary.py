@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from heapq import merge
 
 import polars as pl
@@ -11,6 +11,7 @@ from killtrace.clock import stamp
 from killtrace.diagnose.notes import notes
 from killtrace.diagnose.results import FileRead, HomeSummary, Report, Skipped, Slowest, Summary
 from killtrace.diagnose.study import Study
+from killtrace.diagnose.subjects import Subject
 from killtrace.events import Kind
 from killtrace.ingest.ledgers import EXECUTIONS_DB, STATE_DB
 from killtrace.timeouts import ConfigWarning, describe_releases, lint, releases_fitting
@@ -83,14 +84,13 @@ def _summary(studies: Sequence[Study]) -> Summary:
         if match.finding.severity != "note"
         for subject in match.subjects
     }
-    in_tools = sum(s.facts.waited_s or 0 for s in lost if s.facts.subject == "run" and s.facts.cause != "in-call")
     timed = runs.filter(pl.col("calls") > 0)
     return Summary(
         turns=int(runs["started"].sum()) + sum(_untagged_turns(study) for study in studies),
         completed_calls=answers.height,
         first=stamp(min((span[0] for span in spans), default=None)),
         last=stamp(max((span[1] for span in spans), default=None)),
-        time_lost_s=round(sum(s.facts.age_s or 0 for s in lost if s.attempt) + in_tools, 1),
+        time_lost_s=time_lost(lost),
         model_s=round(float(answers["seconds"].sum()), 1),
         between_calls_s=round(float((timed["span"] - timed["model_s"]).sum()), 1),
         slowest_call=Slowest(name=slowest[0][0] or "unknown", seconds=round(slowest[0][1], 1)) if slowest else None,
@@ -98,6 +98,12 @@ def _summary(studies: Sequence[Study]) -> Summary:
         if tool and tool.tool and tool.seconds
         else None,
     )
+
+
+def time_lost(subjects: Collection[Subject]) -> float:
+    """In attempts that failed, and in runs that a supervisor ended outside a call."""
+    in_tools = sum(s.facts.waited_s or 0 for s in subjects if s.facts.subject == "run" and s.facts.cause != "in-call")
+    return round(sum(s.facts.age_s or 0 for s in subjects if s.attempt) + in_tools, 1)
 
 
 def _untagged_turns(study: Study) -> int:

@@ -22,6 +22,8 @@ _SAME_EXECUTION_S = 120.0
 @dataclass(frozen=True)
 class Wait:
     silent_s: float | None
+    until: float | None
+    """The last moment at which the call is known to have been out."""
     hung: bool
     alive: bool
     heartbeat_stopped: bool
@@ -41,15 +43,15 @@ def judge(run: Run, attempt: Attempt, basis: Basis, limits: Limits, found: Input
     stop = (
         run.process_end if run.process_end and run.process_end.kind in (Kind.GATEWAY_STOP, Kind.PROCESS_EXIT) else None
     )
-    process_ended = bool(run.process_end or status == "unknown" or (closed and run.platform != "cron"))
-    until = stop.t if stop else None if process_ended else now
+    lifeline = found.lifelines.get(run.process or "")
+    lost = lifeline.last_seen if lifeline and now and now > lifeline.lost_at else None
+    process_ended = bool(run.process_end or lost or status == "unknown" or (closed and run.platform != "cron"))
+    until = stop.t if stop else lost or (None if process_ended else now)
     # Output restarts a stream's clock, and not the total that limits any other call.
     since = (
         attempt.last_output if attempt.last_output and resolution.stale_layer != "nonstream-stale" else attempt.start
     )
-    silent = (
-        None if until is None or since is None else between(min(since, until) if since - until < 600 else since, until)
-    )
+    silent = None if until is None or since is None else between(since, until)
     beat = stored.heartbeat if stored and not process_ended and until else None
     fresh = beat is not None and until is not None and until - beat <= _FRESH_HEARTBEAT_S
     # While a detector is armed, a live process that got no output would have killed the call.
@@ -65,7 +67,15 @@ def judge(run: Run, attempt: Attempt, basis: Basis, limits: Limits, found: Input
         *([(STATE_DB, "the session was closed")] if closed else []),
     ]
     return Wait(
-        silent, hung, alive, beat is not None and not fresh, status == "running", process_ended, finished, tuple(proofs)
+        silent,
+        until,
+        hung,
+        alive,
+        beat is not None and not fresh,
+        status == "running",
+        process_ended,
+        finished,
+        tuple(proofs),
     )
 
 

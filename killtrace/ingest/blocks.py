@@ -53,7 +53,8 @@ def read_blocks(stream: io.BufferedReader, progress: Progress) -> Iterator[bytes
                     f"larger than the limits: {MAX_FILE_BYTES >> 30} GiB a file, {MAX_LINE_BYTES >> 20} MiB a line"
                 )
     except READ_ERRORS as error:
-        yield b"".join(pending)
+        if held:
+            yield b"".join(pending)
         raise Unreadable(f"read only in part: {cause_of(error)}") from error
     if held:
         yield b"".join(pending)

@@ -77,6 +77,21 @@ class Discovery:
                 self._given(given, alone=len(paths) == 1)
             except (OSError, ValueError) as error:
                 self.skipped.append((given, cause_of(error)))
+        self._spell_names()
+        homes = [group for group in self.groups.values() if group.home and group.prefix.count("profiles/") == 0]
+        if len(homes) == 1 and not self.separately:
+            # A trace or paste given with one home is most likely of the same runs, which must count once.
+            homes[0].files += self.groups.pop(False, Group()).files
+
+    def _spell_names(self) -> None:
+        """A file's name need not be valid text."""
+
+        def spelt(name: str) -> str:
+            return name.encode(errors="replace").decode()
+
+        self.skipped = [(spelt(name), cause) for name, cause in self.skipped]
+        for group in self.groups.values():
+            group.prefix, group.files = spelt(group.prefix), [File(spelt(one.name), one.path) for one in group.files]
 
     def _given(self, given: str, alone: bool) -> None:
         path = Path(given).expanduser()

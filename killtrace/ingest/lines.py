@@ -129,6 +129,11 @@ def split_lines(block: bytes) -> pl.DataFrame:
     return lines.with_columns(pl.col("text").str.replace(r"^.*\x00([^\x00])", "$1"))
 
 
+def telling(texts: pl.Series, catalogue: Catalogue) -> pl.Series:
+    """Whether each line may be an event."""
+    return texts.str.contains(_sieves(catalogue).all_markers)
+
+
 def _every_line(block: bytes) -> tuple[pl.Series, pl.DataFrame]:
     lines = split_lines(block)
     return _offsets(block, lines["text"]), lines.with_columns(pl.col("text").fill_null(""))
@@ -140,9 +145,9 @@ def _outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> tuple[pl.
     # Behind another tool's prefix, a routine line needs its neighbours to get its date.
     marked = _marked(inner, sieves.outline_markers if is_log_file else sieves.all_markers)
     if lines.height > _WORTH_SIFTING:
-        telling = marked["text"].str.contains(sieves.outline)
-        rest = marked.filter(~telling)
-        marked = pl.concat([marked.filter(telling), rest.filter(~rest["text"].str.contains(sieves.quiet))]).sort("line")
+        known = marked["text"].str.contains(sieves.outline)
+        rest = marked.filter(~known)
+        marked = pl.concat([marked.filter(known), rest.filter(~rest["text"].str.contains(sieves.quiet))]).sort("line")
     outline = pl.concat([lines.head(3), marked, lines.slice(3 + inner.height)]).drop_nulls()
     return _offsets(block, lines["text"]), outline.with_columns(_OWN_TEXT)
 

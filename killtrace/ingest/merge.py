@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 import polars as pl
 
-from killtrace.clock import DAY, HOUR
+from killtrace.clock import DAY, HOUR, SMALL_HOURS
 from killtrace.events import Channel, Kind
 
 # Every zone's offset is a multiple of this.
 ZONE_STEP = 900.0
-_SMALL_HOURS = ((pl.col("t") + HOUR) % DAY) < 5 * HOUR
+_SMALL_HOURS = ((pl.col("t") + HOUR) % DAY) < SMALL_HOURS
 
 
 def order() -> pl.Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -11,6 +12,9 @@ from killtrace.ingest.catalogue import Catalogue, Message, any_of, regex
 from killtrace.ingest.matching import captured, first_match
 
 _ERROR_CHARS = 600
+# A name is never taken from a prompt or an error's body, which may spell `model=` too.
+_NAMES = re.compile(r"\{(?:session|model|provider|base_url|error_type)\}")
+_FREE_TEXT = r" (?:msg|summary|error)=.*"
 _STATUS = r"(?:HTTP |Error code: |\[)([45][0-9]{2})\b"
 
 
@@ -50,7 +54,9 @@ def _matches(
 
 def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     for name in rule.fields:
-        part = captured(part, "message", catalogue.fields[name], anchored=False)
+        pattern = catalogue.fields[name]
+        scope = pl.col("message").str.replace(_FREE_TEXT, "") if _NAMES.search(pattern) else pl.col("message")
+        part = captured(part.with_columns(scope=scope), "scope", pattern, anchored=False)
     if "minutes" in part:
         part = part.with_columns(seconds=pl.col("minutes").cast(pl.Float64) * 60)
     logged = pl.when("excerpt").then(pl.lit(Channel.EXCERPT.value)).otherwise(pl.lit(Channel.LOG.value))

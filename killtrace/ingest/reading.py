@@ -61,6 +61,7 @@ class Input:
     bounds: list[Bound]
     snapshots: list[recording.Snapshot]
     unknown_warnings: list[tuple[int, int]]
+    lifelines: dict[str, recording.Lifeline]
     sessions: dict[str, ledgers.Session] = field(default_factory=dict)
     executions: list[ledgers.Execution] = field(default_factory=list)
 
@@ -132,6 +133,7 @@ class Reading:
             span=span,
             bounds=list(logs.bounds()),
             snapshots=sorted(self.recordings.snapshots, key=lambda snapshot: snapshot.t),
+            lifelines=self.recordings.lifelines(),
             unknown_warnings=logs.unknown_warnings.rows(),
         )
         offset = self._read_ledgers(found) if self.group.home else None

@@ -24,7 +24,7 @@ def print_report(terminal: Console, report: Report) -> None:
     full = [problem for problem in found if problem.example.severity != "note"][:_IN_FULL] or found[: len(found) == 1]
     shown: set[object] = set()
     for problem in full:
-        _problem(page, problem, shown)
+        add_problem(page, problem, shown)
     _briefly(page, found[len(full) :])
     _in_flight(page, report)
     add_warnings(page, report.config_warnings, "config")
@@ -33,7 +33,7 @@ def print_report(terminal: Console, report: Report) -> None:
     page.print(terminal)
 
 
-def _problem(page: Page, problem: Problem, shown: set[object]) -> None:
+def add_problem(page: Page, problem: Problem, shown: set[object]) -> None:
     """Two verdicts on one incident share its arithmetic, evidence and fix, which `shown` keeps from repeating."""
 
     def new(part: object) -> bool:
@@ -124,5 +124,5 @@ def _provenance(page: Page, report: Report) -> None:
             head="release: ",
         )
     page.add(words.files_read(report), "dim", head="read: ")
-    for text, unreadable in words.files_skipped(report):
+    for text, unreadable in words.files_skipped(report.skipped):
         page.add(text, "red" if unreadable else "dim", head="not read: " if unreadable else "skipped: ")

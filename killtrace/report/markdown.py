@@ -33,35 +33,35 @@ def _lines(report: Report) -> Iterator[str]:
         yield from ("", plain(clear))
     full = [problem for problem in found if problem.example.severity != "note"][:_IN_FULL]
     for problem in full:
-        yield from _problem(problem)
+        yield from problem_section(problem)
     rest = [f"{one.label} {one.subject} · {one.when}: {one.example.summary}" for one in found[len(full) :]]
-    yield from _section("Other findings", rest)
-    yield from _section("In flight", [words.waiting(call) for call in report.in_flight if not call.hung])
-    yield from _section("Settings", [warning.sentence for warning in report.config_warnings])
+    yield from section("Other findings", rest)
+    yield from section("In flight", [words.waiting(call) for call in report.in_flight if not call.hung])
+    yield from section("Settings", [warning.sentence for warning in report.config_warnings])
     releases = [f"{words.release(home)}, from {home.hermes_version_source}." for home in report.homes]
-    skipped = [f"Skipped {text}" for text, _ in words.files_skipped(report)]
-    yield from _section("Input", [*releases, f"Read {words.files_read(report)}", *skipped, *report.notes])
+    skipped = [f"Skipped {text}" for text, _ in words.files_skipped(report.skipped)]
+    yield from section("Input", [*releases, f"Read {words.files_read(report)}", *skipped, *report.notes])
 
 
-def _problem(problem: Problem) -> Iterator[str]:
+def problem_section(problem: Problem) -> Iterator[str]:
     finding = problem.example
     yield from ("", f"### {plain(f'{problem.label} {problem.subject}')}", "", plain(finding.summary), "")
     yield "- " + plain(" · ".join(filter(None, (problem.when, f"confidence {finding.confidence}"))))
     if why := words.arithmetic(finding):
         yield f"- **{plain(why[0].capitalize())}:** {plain(why[1])}"
-    yield from _fenced("text", [f"{words.place(line)}  {line.text}" for line in finding.evidence[:_MOST_EVIDENCE]])
+    yield from fenced("text", [f"{words.place(line)}  {line.text}" for line in finding.evidence[:_MOST_EVIDENCE]])
     fix = finding.fix
     if advice := " ".join([finding.advice, *([fix.summary, *fix.notes] if fix else [])]):
         yield from ("", f"**Fix:** {plain(advice)}")
     if fix:
-        yield from _fenced("diff", fix.diff.splitlines())
+        yield from fenced("diff", fix.diff.splitlines())
 
 
-def _section(title: str, items: list[str]) -> Iterator[str]:
+def section(title: str, items: list[str]) -> Iterator[str]:
     if items:
         yield from ("", f"### {title}", "", *(f"- {plain(item)}" for item in items[:50]))
 
 
-def _fenced(language: str, lines: list[str]) -> Iterator[str]:
+def fenced(language: str, lines: list[str]) -> Iterator[str]:
     fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
     yield from ("", fence + language, *map(inert, lines), fence)

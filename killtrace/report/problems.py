@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from killtrace.clock import spoken
-from killtrace.diagnose.results import Confidence, Evidence, Finding, HomeSummary, InFlight, Report, Severity
+from killtrace.diagnose.results import Confidence, Evidence, Finding, HomeSummary, InFlight, Report, Severity, Skipped
 from killtrace.text import count, duration, seconds
 
 
@@ -136,10 +136,10 @@ def files_read(report: Report, most: int = 6) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
-def files_skipped(report: Report, most: int = 4) -> list[tuple[str, bool]]:
+def files_skipped(skipped: Iterable[Skipped], most: int = 4) -> list[tuple[str, bool]]:
     """A line for each cause, and whether it kept a file from being read."""
     by_cause: dict[tuple[str, bool], list[str]] = {}
-    for one in report.skipped:
+    for one in skipped:
         by_cause.setdefault((one.cause, one.unreadable), []).append(one.file)
     return [
         (

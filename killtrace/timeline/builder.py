@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from killtrace.events import Channel, Event, Kind
 from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
-from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON, Outcome, Run
+from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON, Outcome, Run, turn_outcome
 from killtrace.timeline.owners import OpenRuns, runs_in_gateway
 from killtrace.timeline.progress import Progress
 from killtrace.timeouts import SUPERVISORS
@@ -104,16 +104,7 @@ class Builder:
 
     def _turn_end(self, event: Event) -> None:
         if progress := self._live(event.session) if event.session else self._open.of_turn_end(event):
-            reason = event.reason or ""
-            well = reason.startswith(("text_response", "max_iterations", "complete", "partial_stream"))
-            outcome = (
-                Outcome.INTERRUPTED
-                if reason.startswith("interrupted")
-                else Outcome.COMPLETED
-                if well
-                else Outcome.FAILED
-            )
-            self._close(self._seen(progress, event), Outcome.UNKNOWN if reason == "answered" else outcome)
+            self._close(self._seen(progress, event), turn_outcome(event.reason))
 
     def _job_end(self, event: Event) -> None:
         # Where jobs share a name, this may be another's end; a run's own lines then have to close it.

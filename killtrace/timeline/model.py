@@ -23,6 +23,17 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
 
 
+def turn_outcome(reason: str | None) -> Outcome:
+    """From the reason on a turn's last line."""
+    reason = reason or ""
+    if reason.startswith(("text_response", "max_iterations", "complete", "partial_stream")):
+        return Outcome.COMPLETED
+    if reason.startswith("interrupted"):
+        return Outcome.INTERRUPTED
+    # The gateway answers the user even when the turn failed.
+    return Outcome.UNKNOWN if reason == "answered" else Outcome.FAILED
+
+
 @dataclass(slots=True, eq=False)
 class Attempt:
     outcome: Outcome

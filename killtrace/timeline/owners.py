@@ -101,10 +101,14 @@ class OpenRuns:
             if not (same_model(run.model, ending.model) and agree(run.provider, ending.provider)):
                 return None
             if not progress.waiting:
-                return None if run.shows_successes and not progress.call else DAY + line.order - run.last.order
+                quiet = line.order - run.last.order
+                if progress.call or not run.shows_successes:
+                    return DAY + quiet
+                # No line showed its call going out, but a kill has an owner, and this run has been quiet long enough.
+                return 2 * DAY + quiet if timer and quiet >= (timer.seconds or 0) - ECHO_S else None
             if line.t is None or progress.since is None:
                 return line.order - run.last.order
-            waited = between(min(progress.since, line.t), line.t)
+            waited = between(progress.since, line.t)
             if lasted is None or (last and last.socket_open and not timer):
                 return waited if progress.run.shows_successes or waited < 3600 else None
             # A kill gives only the silence, which may have begun long after the request.

@@ -208,6 +208,10 @@ class Progress:
             attempt.age, attempt.start_inferred = waited, True
             attempt.start = None if ending.t is None else ending.t - waited
             attempt.armed = attempt.armed or attempt.start
+        earlier = self.last_attempt.end if self.last_attempt and line.channel == Channel.TRACE else None
+        if earlier and attempt.start and attempt.end and attempt.start < earlier <= attempt.end:
+            # A span's duration can include the attempts before it.
+            attempt.start, attempt.age = earlier, attempt.end - earlier
         if line.kind == Kind.KILL:
             attempt.streaming = attempt.streaming if line.streaming is None else line.streaming
             attempt.api_mode = line.api_mode or attempt.api_mode
@@ -248,7 +252,7 @@ class Progress:
         elif start is None and end is not None and (last := self.last_attempt) and run.shows_successes:
             start = last.end
         if age is None and start is not None and end is not None:
-            age = between(min(start, end) if start - end < _LONGEST_PAUSE_S else start, end)
+            age = between(start, end)
         if start is not None and not run.started and (run.start is None or start < run.start):
             run.start = start
         route = run.model, run.provider, run.base_url, run.api_mode, run.streaming, run.tokens

@@ -94,11 +94,17 @@ messages:
   - id: error.exhausted
     event: give_up
     marker: "API call"
-    pattern: '(?:\[subagent-[0-9]+\] *)?API call failed after [0-9]+ retries[.:] ?{error}'
+    pattern: '(?:\[subagent-[0-9]+\] *)?API call failed after [0-9]+ retries[.:] ?{error} \| provider=(?:{provider})? model={model}'
     set: {reason: exhausted}
-    fields: [provider, model]
     shows: "API call failed after all retries[: HTTP {status}][ ({cause})][ streak={number}]"
     example: "API call failed after 3 retries. Connection error. | provider=custom model=acme-1 msgs=2 tokens=~3,870"
+  - id: error.exhausted-cut
+    event: give_up
+    marker: "API call"
+    pattern: '(?:\[subagent-[0-9]+\] *)?API call failed after [0-9]+ retries[.:] ?{error}'
+    set: {reason: exhausted}
+    shows: "API call failed after all retries[: HTTP {status}][ ({cause})][ streak={number}]"
+    example: "API call failed after 3 retries. Connection error."
   - id: error.non-retryable
     event: give_up
     marker: "Non-retryable"

@@ -13,6 +13,7 @@ confidence:
   - level: high
 summary:
   - first:
+      - {when: "process_ended AND witness = 'recording'", text: "The process ended, or froze, while the call was out."}
       - {when: process_ended, text: The process ended while the call was out.}
       - {when: "killer != 'user'", text: "Hermes interrupted the call: {cause_says}."}
       - {when: age_s IS NOT NULL, text: "The user interrupted the call after {age_s}."}

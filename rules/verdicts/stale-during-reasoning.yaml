@@ -39,6 +39,8 @@ advice:
       - when: retry_s < threshold_s / 10 AND NOT answered_late AND fallback_model IS NULL
         text: So quick a retry hints at a stall, which Hermes handled. If these kills recur, wait longer.
       - text: Wait longer for this model.
+  - when: repeats > 0 AND NOT answered_late
+    text: Only the read timeout ends a request that a kill missed. From Hermes 0.20.0 a kill closes it, so upgrade too.
 fix:
   - do: wait-longer
 fires:

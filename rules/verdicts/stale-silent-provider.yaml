@@ -35,6 +35,8 @@ advice:
       - when: model IS NULL OR (hybrid_model AND retry_s IS NULL)
         text: If the model was thinking, raise its stale_timeout_seconds. If the provider was down, add a fallback.
       - text: A longer wait will not help. Give up sooner, and fall back to another provider.
+  - when: repeats > 0 AND NOT answered_late
+    text: Only the read timeout ends a request that a kill missed. From Hermes 0.20.0 a kill closes it, so upgrade too.
 fix:
   - {when: model IS NOT NULL AND (config_known OR NOT killer_inferred) AND NOT (hybrid_model AND retry_s IS NULL), do: give-up-sooner}
 fires:
