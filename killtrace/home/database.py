@@ -6,7 +6,8 @@ import marshal
 import os
 import sqlite3
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,21 @@ from killtrace.home import wal_reader
 
 _LOCKLESS_VFS = "win32-none" if os.name == "nt" else "unix-none"
 _TIME_LIMIT_S = 120
+_RETRIES, _PAUSE_S = 5, 0.005
 
 
 def query(path: Path, sql: str) -> list[dict[str, Any]]:
     """The rows, with those still in the write-ahead log. The InputError for a failure holds only the cause."""
-    try:
-        return _read(path, sql)
-    except InputError:
-        # With no lock, a read can meet a page that Hermes is halfway through writing.
-        return _read(path, sql)
+    for _ in range(_RETRIES):
+        before = _last_written(path)
+        try:
+            return _read(path, sql)
+        except InputError:
+            # With no lock, a read can meet a page that Hermes is halfway through writing.
+            time.sleep(_PAUSE_S)
+            if _last_written(path) == before:
+                raise
+    return _read(path, sql)
 
 
 def columns(path: Path, table: str) -> set[str]:
@@ -32,13 +39,21 @@ def columns(path: Path, table: str) -> set[str]:
     return {row["name"] for row in query(path, f"SELECT name FROM pragma_table_info('{quoted}')")}
 
 
+def _last_written(path: Path) -> list[tuple[int, int]]:
+    marks = []
+    for file in (path, path.with_name(f"{path.name}-wal")):
+        with suppress(OSError):
+            status = file.stat()
+            marks.append((status.st_mtime_ns, status.st_size))
+    return marks
+
+
 def _read(path: Path, sql: str) -> list[dict[str, Any]]:
     try:
         real = path.resolve(strict=True)
         if not real.is_file():
             raise InputError("not a regular file")
-        log = real.with_name(f"{real.name}-wal")
-        if log.is_file() and log.stat().st_size:
+        if wal_reader.has_log(str(real)):
             return _read_with_log(real, sql)
         with closing(sqlite3.connect(f"{real.as_uri()}?immutable=1&mode=ro", uri=True)) as connection:
             return wal_reader.fetch(connection, sql)
@@ -51,7 +66,8 @@ def _read_with_log(path: Path, sql: str) -> list[dict[str, Any]]:
     import subprocess  # slow to import, and seldom needed
 
     # A child process, because only one that exits can drop its connection without SQLite tidying the log away.
-    command = [sys.executable, "-I", "-S", wal_reader.__file__, f"{path.as_uri()}?mode=ro&vfs={_LOCKLESS_VFS}", sql]
+    uri = f"{path.as_uri()}?mode=ro&vfs={_LOCKLESS_VFS}"
+    command = [sys.executable, "-I", "-S", wal_reader.__file__, str(path), uri, sql]
     try:
         answer = marshal.loads(subprocess.run(command, capture_output=True, check=True, timeout=_TIME_LIMIT_S).stdout)
     except subprocess.SubprocessError as error:

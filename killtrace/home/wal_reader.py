@@ -8,6 +8,13 @@ import sqlite3
 import sys
 
 
+def has_log(database: str) -> bool:
+    try:
+        return os.stat(f"{database}-wal").st_size > 0  # noqa: PTH116 (importing pathlib would slow the child)
+    except FileNotFoundError:
+        return False
+
+
 def fetch(connection: sqlite3.Connection, sql: str) -> list[dict[str, object]]:
     connection.text_factory = lambda data: data.decode(errors="replace")
     cursor = connection.execute(sql)
@@ -15,10 +22,11 @@ def fetch(connection: sqlite3.Connection, sql: str) -> list[dict[str, object]]:
     return [dict(zip(names, row, strict=True)) for row in cursor]
 
 
-def _main(uri: str, sql: str) -> None:
+def _main(database: str, uri: str, sql: str) -> None:
     answer: object
     try:
-        connection = sqlite3.connect(uri, uri=True)
+        # Hermes may have removed the log while this process started, and SQLite would then create one.
+        connection = sqlite3.connect(uri if has_log(database) else f"{uri}&immutable=1", uri=True)
         # In exclusive mode SQLite indexes the log in memory, not in a -shm file; the URI's VFS takes no real lock.
         connection.execute("PRAGMA locking_mode=EXCLUSIVE")
         answer = fetch(connection, sql)

@@ -156,7 +156,7 @@ def _no_floor(call: Call, limit: float, layer: str) -> Iterator[ConfigWarning]:
             f"{layer} cuts it after {seconds(limit)} at a small context. Set it if the model thinks for longer."
         )
         key = dotted(stale_paths(request)[-1]) if reads_key else detectors.STREAM_STALE
-        yield ConfigWarning(key=key, kind="no-floor", message=message)
+        yield ConfigWarning.model_construct(key=key, kind="no-floor", message=message)
 
 
 def _unused(resolver: Resolver, written: Iterable[Setting], routes: Sequence[Route]) -> Iterator[ConfigWarning]:

@@ -32,6 +32,6 @@ class ConfigWarning(Model):
 def warn(
     setting: Setting, kind: Kind, message: str, instead: str | None = None, key: str | None = None
 ) -> ConfigWarning:
-    return ConfigWarning(
+    return ConfigWarning.model_construct(
         key=key or setting.key, kind=kind, message=message, instead=instead, file=setting.file, line=setting.line
     )

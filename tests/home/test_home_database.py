@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -45,6 +46,14 @@ def test_a_copy_without_its_shm_file_gains_none_and_keeps_its_log(live, tmp_path
 def test_a_closed_database_gains_no_file(live):
     path, writer = live
     writer.close()
+    assert query(path, "SELECT id FROM t") == [{"id": "a"}]
+    assert list(snapshot(path.parent)) == ["state.db"]
+
+
+def test_a_log_that_goes_while_the_reader_starts_is_not_made_again(live, monkeypatch):
+    path, writer = live
+    run = subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda *args, **options: writer.close() or run(*args, **options))
     assert query(path, "SELECT id FROM t") == [{"id": "a"}]
     assert list(snapshot(path.parent)) == ["state.db"]
 
