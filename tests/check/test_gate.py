@@ -56,6 +56,7 @@ def test_each_failure_has_a_line_and_the_fix_comes_once(cli):
     text = cli("check", "runs").stdout
     for place in ("runs/a/logs/agent.log:2", "runs/a/logs/agent.log:7", "runs/b/logs/agent.log:2"):
         assert f"\n  {place} · Jan 2" in text
+    assert len(text.split("\n  fix")[0].splitlines()) == 1 + 4
     assert text.count("stale_timeout_seconds") == 1
     assert text.endswith("check failed: 4 failures in 2 of 2 inputs; 4 calls checked\n")
 
@@ -103,6 +104,12 @@ def test_in_a_folder_a_home_without_calls_is_an_error_and_other_files_are_not(cl
     assert cli("check", "runs").exit_code == 1
     Path("runs/garbled.jsonl").write_bytes(bytes(range(32)) * 40)
     assert cli("check", "runs").exit_code == 2
+
+
+def test_a_config_given_as_a_path_points_to_the_option():
+    home = Log().answered(3).home(Path("home"))
+    (error,) = killtrace.check([home / "logs/agent.log", home / "config.yaml"]).errors
+    assert "--config" in error.cause
 
 
 def test_paths_that_overlap_are_judged_once():

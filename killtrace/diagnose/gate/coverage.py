@@ -57,7 +57,8 @@ class Coverage:
             *(self._path(one.file) for one in strays if _RUN_FILE.search(one.file)),
             *self._idle_paths(),
         ):
-            errors.setdefault(os.path.normpath(path), Unjudged(path=path, kind="no-calls", cause=_NO_CALL))
+            hint = "; to judge calls under a config, give it as --config" if path.endswith((".yaml", ".yml")) else ""
+            errors.setdefault(os.path.normpath(path), Unjudged(path=path, kind="no-calls", cause=_NO_CALL + hint))
         others = [one.model_copy(update={"file": self._path(one.file)}) for one in strays]
         others += [Skipped(file=name, cause=_NO_CALL, unreadable=False) for name in idle]
         return list(errors.values()), [one for one in others if os.path.normpath(one.file) not in errors]

@@ -7,15 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from rich.console import Console
+from rich.text import Text
 
 from killtrace.clock import spoken
 from killtrace.diagnose.gate.results import BaselineUse, CheckedInput, CheckResult, Ruling
 from killtrace.diagnose.results import Finding
 from killtrace.report import problems as words
 from killtrace.report.page import Page, add_fix
-from killtrace.text import count
+from killtrace.text import count, inert
 
-_MOST_FAILURES, _MOST_LINES = 50, 8
+_IN_FULL, _MOST_FAILURES, _MOST_LINES = 3, 50, 8
 _FILE_WIDTH = 100
 
 
@@ -86,7 +87,7 @@ def let_pass(inputs: Iterable[CheckedInput]) -> list[str]:
 
 def print_result(terminal: Console, result: CheckResult) -> None:
     page = Page(terminal.width, name_width=5)
-    _add_failures(page, result, result.inputs)
+    _add_failures(page, result, result.inputs, wrap=terminal.is_terminal)
     for line in _few([f"{error.path}: {error.cause}" for error in result.errors], _MOST_FAILURES):
         page.add(line, "red", head="not judged: ")
     for word, text in remarks(result):
@@ -97,18 +98,23 @@ def print_result(terminal: Console, result: CheckResult) -> None:
 
 def failures_as_text(result: CheckResult, one: CheckedInput) -> str:
     page = Page(_FILE_WIDTH, name_width=5)
-    _add_failures(page, result, [one])
+    _add_failures(page, result, [one], wrap=False)
     return "\n".join(line.plain for line in page.lines)
 
 
-def _add_failures(page: Page, result: CheckResult, inputs: Iterable[CheckedInput]) -> None:
+def _add_failures(page: Page, result: CheckResult, inputs: Iterable[CheckedInput], *, wrap: bool) -> None:
+    """In a job's log each failure stays on one line, where a search finds all of it."""
     for block in blocks(inputs):
         page.add(block.title, "bold red" if block.example.severity == "error" else "bold yellow")
-        for ruling in block.rulings[:_MOST_FAILURES]:
+        for index, ruling in enumerate(block.rulings[:_MOST_FAILURES]):
             finding = ruling.finding
             job = finding.job and f"job {finding.job_name or finding.job}"
             where = " · ".join(filter(None, (result.place_of(finding.evidence[0]), spoken(finding.time), job)))
-            page.add(f"{where} · {ruling.sentence}", head="  ", hang=4)
+            said = ruling.sentence if index < _IN_FULL else finding.summary.split(". ")[0].rstrip(".") + "."
+            if wrap:
+                page.add(f"{where} · {said}", head="  ", hang=4)
+            else:
+                page.lines.append(Text(inert(f"  {where} · {said}")))
         if more := len(block.rulings[_MOST_FAILURES:]):
             page.add(f"and {more:,} more; --format json lists them all.", "dim", head="  ")
         if block.example.advice:
