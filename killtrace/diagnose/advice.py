@@ -10,11 +10,11 @@ import polars as pl
 
 from killtrace.diagnose.clocks import COMPLETED, WAS_CUT
 from killtrace.diagnose.findings import Match
-from killtrace.diagnose.measures import ENOUGH_CALLS, Key, Usage, clocks_by_route, on_route
+from killtrace.diagnose.measures import ENOUGH_CALLS, Key, RouteKeys, Usage, clocks_by_route, on_route
 from killtrace.diagnose.replay import Candidate, Replay
 from killtrace.diagnose.tuning_results import Action, Tightest
 from killtrace.text import count, duration, seconds
-from killtrace.timeouts import SUPERVISORS, Fix, combine, give_up_sooner, wait_longer
+from killtrace.timeouts import LAYERS, SUPERVISORS, Fix, combine, give_up_sooner, wait_longer
 
 _TIGHT_HEADROOM = 0.1
 # A shorter limit leaves this much over the slowest answer, as a longer one does, and must cut the wait by a fifth.
@@ -36,9 +36,15 @@ class Adviser:
         self._resolver = self._study.limits.today
         self.incidents: dict[Key, list[Match]] = {}
         """By route, the findings that come with a fix."""
+        self._unfixable: dict[Key, str] = {}
+        keys = RouteKeys(today)
         for match in self._study.matches:
-            if match.finding.fix:
-                self.incidents.setdefault((match.finding.provider, match.finding.model), []).append(match)
+            finding, facts = match.finding, match.subjects[-1].facts
+            key = keys.of(facts)
+            if finding.fix:
+                self.incidents.setdefault(key, []).append(match)
+            elif facts.hung or facts.killer in LAYERS:
+                self._unfixable[key] = finding.summary
 
     def advise(self, key: Key, usage: Usage, tightest: Tightest | None) -> Advice:
         incidents = self.incidents.get(key, [])
@@ -55,7 +61,10 @@ class Adviser:
             limit = _fix(incidents[-1]).limits[0]
             now = "has no limit" if limit.before_s is None else f"is {seconds(limit.before_s)}"
             return Advice("leave-it", f"The limit has been changed since the last kill: {limit.layer} {now} today.")
-        return _no_change(usage, tightest)
+        if usage.kills or usage.hangs:
+            reason = (self._unfixable.get(key), "The input shows no better limit; `killtrace analyze` says what to do.")
+            return Advice("leave-it", " ".join(filter(None, reason)))
+        return _untroubled(usage, tightest)
 
     def together(self, advice: Mapping[Key, Advice]) -> tuple[dict[Key, Advice], Fix | None]:
         """One edit for all. Where two routes pull one setting apart, waiting longer wins: it loses no answer."""
@@ -86,13 +95,15 @@ class Adviser:
         if retries:
             reason.append(f"The {'slowest ' if retries[1:] else ''}retry answered in {duration(max(retries))}.")
         if stalls:
-            reason.append(f"{count(stalls, 'other call')} stalled, and a fallback is the remedy for that.")
+            reason.append(f"{count(stalls, 'other call')} probably stalled, and a fallback is the remedy for that.")
         return Advice("wait-longer", " ".join(reason), self._furthest(incidents, longest=True))
 
     def _furthest(self, incidents: list[Match], *, longest: bool) -> tuple[Fix, ...]:
         """One fix for each layer, as many as go together. Of shorter limits it too takes the highest."""
         by_layer: dict[str, Fix] = {}
-        for fix in sorted(map(_fix, incidents), key=lambda fix: fix.limit_s, reverse=True):
+        # Without its provider a fix can only set a variable, which reaches every model.
+        narrow = [match for match in incidents if match.finding.provider] or incidents
+        for fix in sorted(map(_fix, narrow), key=lambda fix: fix.limit_s, reverse=True):
             by_layer.setdefault(fix.limits[0].layer, fix)
         fixes = tuple(by_layer.values())
         return fixes if longest and self._combined(fixes) else fixes[:1]
@@ -115,7 +126,7 @@ class Adviser:
     def _sooner(self, key: Key, incidents: list[Match], usage: Usage) -> Advice:
         (fix,) = self._furthest(incidents, longest=False)
         lost = f"{duration(usage.time_lost_s)} went to " if usage.time_lost_s else "Hermes waited for "
-        wasted = f"{lost}{count(_calls(incidents), 'call')} on which the provider stalled."
+        wasted = f"{lost}{count(_calls(incidents), 'call')} on which the provider had probably stalled."
         needed, certain = self._needed_under(fix)
         if needed is None:
             return Advice("give-up-sooner", f"{wasted} {_support(usage, fix.limit_s)}", (fix,))
@@ -159,13 +170,9 @@ def _waits_longer(fix: Fix) -> bool:
 
 
 def _calls(incidents: list[Match]) -> int:
-    """Several verdicts can be about one call."""
-    return len({match.subjects[-1].call or (match.subjects[-1].run and _last_call(match)) for match in incidents})
-
-
-def _last_call(match: Match) -> object:
-    run = match.subjects[-1].run
-    return run.calls[-1] if run and run.calls else run
+    """Several verdicts can be about one call; one about a run is about its last."""
+    subjects = (match.subjects[-1] for match in incidents)
+    return len({one.call or (one.run.calls[-1] if one.run and one.run.calls else one) for one in subjects})
 
 
 def _retry_s(match: Match) -> float | None:
@@ -194,9 +201,7 @@ def _support(usage: Usage, limit: float) -> str:
     return f"{seen} show that {seconds(limit)} is long enough: check again after {ENOUGH_CALLS}."
 
 
-def _no_change(usage: Usage, tightest: Tightest | None) -> Advice:
-    if usage.kills or usage.hangs:
-        return Advice("leave-it", "The input shows no limit that would have helped; `killtrace analyze` says why.")
+def _untroubled(usage: Usage, tightest: Tightest | None) -> Advice:
     if usage.calls < ENOUGH_CALLS:
         return Advice(
             "too-few-calls", f"No timer killed a call, but it takes {ENOUGH_CALLS} completed calls to say more."

@@ -17,7 +17,7 @@ from killtrace.diagnose.study import Study
 from killtrace.errors import InputError
 from killtrace.home import read_settings, secrets_of
 from killtrace.home.config import is_hermes_config
-from killtrace.timeouts import DETECTORS, Fix, Release, Request, Resolver, Settings
+from killtrace.timeouts import DETECTORS, SUPERVISORS, Fix, Release, Request, Resolver, Settings
 from killtrace.timeouts.documents import Document
 from killtrace.timeouts.request import RESPONSES
 
@@ -100,17 +100,21 @@ class Trial:
             candidate.over(today.settings), candidate.release or today.release
         )
         self.candidate = candidate
+        self._resolver_of, self._possible_releases = study.limits.resolver, study.releases.fitting(math.inf)
         self._budget_given = bool(study.options.run_budget)
-        self._timers = cache(lambda before, request: tuple(self._armed(before, request)))
+        self._timers = cache(lambda before, request, supervisor: tuple(self._armed(before, request, supervisor)))
 
     def timers(self, basis: Basis, killer: str | None) -> tuple[Timer, ...]:
         request = basis.request.killed_by(killer) if killer in DETECTORS else basis.request
-        return self._timers(basis.resolver, replace(request, elapsed_s=None))
+        return self._timers(basis.resolver, replace(request, elapsed_s=None), killer if killer in SUPERVISORS else None)
 
     def request(self, before: Resolver, request: Request) -> Request:
         """The same call to the same endpoint, less what only followed from the settings and release of its time."""
         was = before.resolve(request)
-        as_configured = before.resolve(replace(request, streaming=None)).streams == was.streams
+        # Some releases never stream a cron call, and the input may leave open which one made this.
+        suspects = self._possible_releases if self.resolver.release != before.release else ()
+        makers = (before, *(self._resolver_of(before.settings, release) for release in suspects))
+        as_configured = any(one.resolve(replace(request, streaming=None)).streams == was.streams for one in makers)
         budget_configured = not self._budget_given and request.run_budget_s == before.reader.run_budget()
         return replace(
             was.request if before.settings.known else request,
@@ -120,25 +124,33 @@ class Trial:
             elapsed_s=None,
         )
 
-    def _armed(self, before: Resolver, old: Request) -> Iterator[Timer]:
+    def _armed(self, before: Resolver, old: Request, supervisor: str | None) -> Iterator[Timer]:
+        def limits(resolver: Resolver, request: Request) -> dict[str, float]:
+            """With the supervisor that ended the call, even if it seldom ends one."""
+            armed = dict(resolver.resolve(request).limits)
+            if supervisor and (limit := resolver.layer(request, supervisor).seconds) is not None:
+                armed[supervisor] = limit
+            return armed
+
         resolver, request = self.resolver, self.request(before, old)
-        now, was = resolver.resolve(request), before.resolve(old)
-        budget, was_budget = now.request.run_budget_s, was.request.run_budget_s
+        now = resolver.resolve(request)
+        budget, was_budget = now.request.run_budget_s, before.complete(old).run_budget_s
         bounds = resolver.context_bounds
         next_tier = next((bound for bound in bounds if bound > (request.context_tokens or 0)), bounds[-1])
         variants = (
-            resolver.resolve(replace(request, elapsed_s=budget)),
-            resolver.resolve(replace(request, context_tokens=next_tier)),
-            resolver.resolve(replace(request, context_tokens=bounds[-1])),
+            limits(resolver, replace(request, elapsed_s=budget)),
+            limits(resolver, replace(request, context_tokens=next_tier)),
+            limits(resolver, replace(request, context_tokens=bounds[-1])),
+            limits(before, old),
+            limits(before, replace(old, elapsed_s=was_budget)),
         )
-        was_spent = before.resolve(replace(old, elapsed_s=was_budget))
-        for layer, limit in now.limits.items():
-            spent, above, top = (variant.limits.get(layer, math.inf) for variant in variants)
+        for layer, limit in limits(resolver, request).items():
+            spent, above, top, was, was_spent = (variant.get(layer, math.inf) for variant in variants)
             yield Timer(
                 *(layer, limit, spent, above, top, next_tier, budget),
                 chosen=now.layers[layer].setting is not None,
                 in_one_piece=not now.streams and now.request.api_mode != RESPONSES,
-                was_s=was.limits.get(layer, math.inf),
-                was_spent_s=was_spent.limits.get(layer, math.inf),
+                was_s=was,
+                was_spent_s=was_spent,
                 was_budget_s=was_budget,
             )

@@ -83,8 +83,12 @@ def _bounds(clocks: pl.LazyFrame) -> pl.LazyFrame:
     overhead = pl.when("start_inferred").then(_INFERRED_OVERHEAD_S).otherwise(_OVERHEAD_S)
     # An excerpt may have lost the lines of earlier attempts, and a trace never shows a stream's.
     whole = witness.is_in([Channel.LOG, Channel.RECORDING]) | ((witness == Channel.TRACE) & ~pl.col("streamed"))
-    own_length = (whole | ~COMPLETED) & (pl.col("start").is_not_null() | (pl.col("attempt") == 1))
-    total = pl.when(WAS_CUT).then(_cut).when(own_length).then(_seconds - overhead)
+    own_length = ((whole & ~pl.col("may_hide_kill")) | ~COMPLETED) & (
+        pl.col("start").is_not_null() | (pl.col("attempt") == 1)
+    )
+    total = (
+        pl.when(WAS_CUT).then(pl.min_horizontal(_cut, _seconds + ROUNDING_S)).when(own_length).then(_seconds - overhead)
+    )
     before_it = (pl.col("start") - pl.col("run_start")).fill_null(0)
     no_chunk_for = pl.when(_killer.is_in(["stream-stale", "first-event", *CLIENT_TIMERS])).then(_cut)
     unpadded = pl.col("in_one_piece") & pl.col("provider").ne_missing(_PADDING_PROVIDER)
@@ -122,7 +126,7 @@ def _survival(clocks: pl.LazyFrame, trial: Trial) -> pl.LazyFrame:
     """What follows from the limits that an attempt lived through, as far as those are known."""
     chosen, known = pl.col("chosen"), pl.col("known")
     # Settings that were never seen stay as they were, unless the candidate replaces them.
-    comparable = known | (pl.lit(trial.candidate.config is None) & ~(chosen & (_limit != _was)))
+    comparable = known | pl.lit(trial.candidate.config is None)
     # A kill line, or the attempt's own length, can show a higher limit than the config gives: it was edited since, or
     # something unseen is in force. The first counts if a setting gives the limit; otherwise the second is assumed.
     higher = pl.when(pl.col("did_fire") & (_cut > pl.col("recomputed_s") + BUDGET_SLACK_S)).then(_cut)

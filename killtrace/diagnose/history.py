@@ -7,7 +7,7 @@ import polars as pl
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import Tables
 from killtrace.events import Channel, Kind
-from killtrace.timeouts import CLIENT_TIMERS, DETECTORS
+from killtrace.timeouts import CLIENT_TIMERS, DETECTORS, SUPERVISORS
 
 OUTPUT_EVERY_S = 5.0
 """The recorder notes no more than one chunk in this time, so a later gap may be this much longer than its silence."""
@@ -41,13 +41,26 @@ def history(tables: Tables) -> pl.DataFrame:
             elapsed_s=pl.coalesce("elapsed_s", pl.col("start") - pl.col("run_start"), 0).clip(0),
         )
         .drop("route_provider", "route_model", "by_timer")
+        .pipe(_with_strays)
+    )
+
+
+def _with_strays(attempts: pl.DataFrame) -> pl.DataFrame:
+    """A kill whose owner was not found is of the model's only provider, and may lie inside any call around it."""
+    provider = pl.col("provider")
+    only = pl.when(provider.drop_nulls().n_unique() == 1).then(provider.max()).over("model")
+    ends = attempts.filter(pl.col("session").is_null(), pl.col("cut_s").is_not_null())["end"].drop_nulls().sort()
+    before_start, before_end = (pl.lit(ends).search_sorted(pl.col(name) + 1) for name in ("start", "end"))
+    return attempts.with_columns(
+        provider=pl.coalesce(provider, pl.when(pl.col("model").is_not_null()).then(only)),
+        may_hide_kill=(before_start < before_end) & (pl.col("attempt") == 1),
     )
 
 
 def _describe(tables: Tables, index: int, killer: str | None) -> tuple[object, ...]:
     basis = tables.bases[index]
     resolution = basis.resolution
-    by_timer = killer in (*DETECTORS, *CLIENT_TIMERS, *resolution.limits)
+    by_timer = killer in (*DETECTORS, *CLIENT_TIMERS, *SUPERVISORS)
     layer = basis.layer(killer) if by_timer else None
     route = resolution.request.provider, resolution.request.model
     return *route, by_timer, layer and layer.seconds, basis.known, resolution.streams, basis.request.elapsed_s

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from killtrace.diagnose.clocks import COMPLETED, WAS_CUT
+from killtrace.diagnose.facts import Facts
 from killtrace.diagnose.replay import Fate, Replay
 from killtrace.diagnose.tuning_results import Effect, Tightest
 from killtrace.timeline.model import Outcome
@@ -35,6 +36,17 @@ def on_route(key: Key) -> pl.Expr:
     return pl.all_horizontal(pl.col(name).eq_missing(value) for name, value in zip(ROUTE, key, strict=True))
 
 
+class RouteKeys:
+    """Gives a finding the route that `history` gave its attempts."""
+
+    def __init__(self, replay: Replay) -> None:
+        routes = replay.past.select(ROUTE).unique().filter(pl.col("model").is_unique()).drop_nulls("model")
+        self._only_provider = {model: provider for provider, model in routes.iter_rows()}
+
+    def of(self, facts: Facts) -> Key:
+        return facts.provider or self._only_provider.get(facts.model), facts.model
+
+
 def usage(replay: Replay) -> dict[Key, Usage]:
     answered = _seconds.filter(COMPLETED)
 
@@ -49,14 +61,15 @@ def usage(replay: Replay) -> dict[Key, Usage]:
         max_s=answered.max().round(1),
     )
     found = {key: Usage(**row) for key, row in _by_route(lengths).items() if row["calls"]}
+    keys = RouteKeys(replay)
     for facts in (subject.facts for subject in replay.tables.study.subjects):
         # A supervisor's kill is its run's, whether or not a call was out.
         by_supervisor = facts.subject == "run" and facts.killer in SUPERVISORS
         killed = by_supervisor or facts.killer in (*DETECTORS, *CLIENT_TIMERS)
         if killed or facts.hung:
-            so_far = found.get((facts.provider, facts.model), Usage())
+            so_far = found.get(keys.of(facts), Usage())
             lost = facts.waited_s if by_supervisor else facts.age_s
-            found[facts.provider, facts.model] = so_far._replace(
+            found[keys.of(facts)] = so_far._replace(
                 kills=so_far.kills + killed,
                 hangs=so_far.hangs + facts.hung,
                 time_lost_s=so_far.time_lost_s + (lost or 0),

@@ -50,16 +50,16 @@ class Fate(StrEnum):
 class Casualty(Model):
     """A call that completed, and that the candidate would kill."""
 
-    file: str
-    line: int | None
+    file: str = Field(description="Relative to the folder given.")
+    line: int | None = Field(description="Of its answer, from 1.")
     time: str | None = Field(description="When it completed.")
-    session: str | None
-    job: str | None
-    provider: str | None
-    model: str | None
+    session: str | None = Field(description="The session id.")
+    job: str | None = Field(description="A cron job's id.")
+    provider: str | None = Field(description="The runtime id.")
+    model: str | None = Field(description="The runtime name.")
     seconds: float = Field(description="The length of the attempt that answered.")
     layer: str = Field(description="The timer that would fire.")
-    limit_s: float
+    limit_s: float = Field(description="Its limit on this call.")
     limit_before_s: float | None = Field(description="Null if that timer was not armed, or no config was seen.")
     certain: bool = Field(description="False if the input does not show that the call was silent for that long.")
 

@@ -25,8 +25,10 @@ _AMPLE_HEADROOM = 0.5
 
 
 def assume_release(found: Input, release: Release) -> None:
-    """An input that names no release is taken to have run on this one, wherever its wording allows."""
-    if Releases(found, overridden=False).named is None and release >= (found.home.release or release):
+    """An input that names no release is taken to have run on this one, if its wording allows."""
+    releases = Releases(found, overridden=False)
+    fitting = releases.fitting(float("inf"))
+    if releases.named is None and fitting[0] <= release <= fitting[-1]:
         found.home = replace(found.home, release=release, release_source="--hermes-version", release_exact=True)
 
 
@@ -56,8 +58,7 @@ def _tune(study: Study, home: HomeSummary, candidate: Candidate) -> HomeTuning:
         )
         for key in keys
     ]
-    tried = candidate.config or candidate.overrides or candidate.release not in (None, study.limits.today.release)
-    what_if = _what_if(Replay(today.tables, candidate, today.past), keys) if tried else None
+    what_if = _what_if(Replay(today.tables, candidate, today.past), keys) if candidate.given else None
     return HomeTuning(
         input=home,
         routes=routes,
@@ -69,11 +70,13 @@ def _tune(study: Study, home: HomeSummary, candidate: Candidate) -> HomeTuning:
 
 
 def _what_if(replay: Replay, keys: Sequence[Key]) -> WhatIf:
-    study, resolver = replay.tables.study, replay.trial.resolver
+    study, resolver, candidate = replay.tables.study, replay.trial.resolver, replay.candidate
     tightest, effects = measures.tightest(replay), measures.effects(replay)
     old = {(warning.key, warning.kind) for warning in _warnings(study, study.limits.today, keys)}
     return WhatIf(
         hermes_version=str(resolver.release),
+        differs_from_today=bool(candidate.config or candidate.overrides)
+        or resolver.release != study.limits.today.release,
         effect=measures.effect(replay),
         routes=[
             RouteChange(provider=key[0], model=key[1], tightest=tightest.get(key), effect=effects[key])

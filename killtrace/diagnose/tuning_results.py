@@ -73,6 +73,7 @@ class WhatIf(Model):
     """The history replayed under `--set`, `--config` and `--hermes-version`."""
 
     hermes_version: str = Field(description="The release whose rules were applied.")
+    differs_from_today: bool = Field(description="False if the candidate only names the release taken for today's.")
     effect: Effect = Field(description="On all routes.")
     routes: list[RouteChange] = Field(description="In the order of the home's routes.")
     casualties: list[Casualty] = Field(description="Up to 100 of the calls that would be killed, the surest first.")

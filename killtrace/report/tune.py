@@ -63,7 +63,7 @@ def _home(page: Page, home: HomeTuning) -> None:
     _table(page, heads, [(_name(route), _cells(route)) for route in routes])
     if home.what_if:
         _what_if(page, home.what_if, routes)
-    else:
+    if not (home.what_if and home.what_if.differs_from_today):
         _advice(page, home)
 
 
@@ -135,7 +135,7 @@ def _advice(page: Page, home: HomeTuning) -> None:
 
 def _what_if(page: Page, what_if: WhatIf, routes: Sequence[Route]) -> None:
     page.gap()
-    page.add(f"replayed with your change, on Hermes {what_if.hermes_version}", "bold")
+    page.add(f"replayed on Hermes {what_if.hermes_version}", "bold")
     page.gap()
     today = {(route.provider, route.model): route.tightest for route in routes}
     rows: list[tuple[str, Sequence[str]]] = []
