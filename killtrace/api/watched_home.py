@@ -11,6 +11,7 @@ import polars as pl
 
 from killtrace.api.studies import Inputs
 from killtrace.api.watch_clock import LogClock
+from killtrace.api.watch_memory import still_needed
 from killtrace.api.watch_results import CallEnded, CallUpdate, NewFinding, Notice, Update, WatchedCall
 from killtrace.clock import DAY, spoken, stamp, to_datetime
 from killtrace.diagnose.findings import Match
@@ -21,7 +22,7 @@ from killtrace.diagnose.verdicts import load_verdicts
 from killtrace.diagnose.waits import HUNG_FACTOR, stale_threshold
 from killtrace.ingest.discovery import Group
 from killtrace.ingest.following import is_running
-from killtrace.ingest.tail import Pin, Place, Tail
+from killtrace.ingest.tail import Place, Tail
 from killtrace.privacy import scrubbed
 from killtrace.text import count
 from killtrace.timeline.endings import ECHO_S
@@ -32,9 +33,6 @@ from killtrace.timeouts import CLIENT_TIMERS
 GRACE_S = 6.0
 # A heartbeat, a budget and a process that has stopped writing change a verdict without a new line.
 REVIEW_S = 30.0
-_MOST_PINNED_RUNS = 200
-# The scheduler logs a job's name a little before its turn begins.
-_BEFORE_A_RUN_S = 60.0
 # What these ended may turn out to have been a kill or an interrupt, whose line is logged a moment later.
 _MAY_BE_ECHOES = ("upstream", "network", *CLIENT_TIMERS)
 
@@ -141,19 +139,9 @@ class WatchedHome:
 
     def _forget_the_past(self, study: Study, epoch: float) -> Study:
         """What is left of an incident may read as another, so all that the shorter tail shows counts as told."""
-        unfinished = [run for run in study.runs if run.outcome == Outcome.OPEN or _awaits_an_echo(run)]
-        runs = sorted(unfinished, key=lambda run: (run.outcome == Outcome.OPEN, run.last.order))[-_MOST_PINNED_RUNS:]
-        pins = {
-            Pin(word, (run.start or 0) - (_BEFORE_A_RUN_S if run.job else 1))
-            for run in runs
-            for word in (run.job or run.session, run.last.session)
-            if word
-        }
-        attempts = (attempt for run in runs for call in run.calls for attempt in call.attempts)
-        events = [event for attempt in attempts for event in (attempt.opening, *attempt.lines) if event]
-        events += [run.last for run in runs]
         if self._tail.overgrown:
-            self._tail.trim(pins, [self._tail.place(event.source, event.line) for event in events if event.line])
+            pins, lines = still_needed(study)
+            self._tail.trim(pins, [self._tail.place(*line) for line in lines])
             study = self._study(epoch)
         still_open = {_incident(one) for one in study.subjects if one.run and one.run.outcome == Outcome.OPEN}
         self._told = {key: verdicts for key, verdicts in self._told.items() if key in still_open}
@@ -252,11 +240,6 @@ def _is_abandoned(subject: Subject) -> bool:
 
 def _was_cut_off(run: Run) -> bool:
     return run.process_end is None and any(call.attempts[-1].killer == "process-exit" for call in run.calls[-1:])
-
-
-def _awaits_an_echo(run: Run) -> bool:
-    """A request that was given up on can log its own end much later."""
-    return run.supervisor is not None or run.outcome == Outcome.INTERRUPTED
 
 
 def _problems(study: Study) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,8 @@ from killtrace.cli import GATE_FAILED, options
 
 if TYPE_CHECKING:
     from killtrace.api.watch_results import Tick
+
+_USUAL_GC_THRESHOLD = 700
 
 
 @click.command("watch")
@@ -48,6 +51,8 @@ def command(ctx: click.Context, /, home: Path | None, once: bool, output_format:
         else:
             _write([Tick(status, [])], output_format)
         ctx.exit(GATE_FAILED if status.overdue else 0)
+    # The other commands end before their garbage matters, and all but switch the collector off.
+    gc.set_threshold(_USUAL_GC_THRESHOLD)
     if on_screen:
         show_live(terminal, watch(home, **choices))
     else:

@@ -134,6 +134,8 @@ def _advance(cursor: Cursor, stream: BinaryIO, size: int, to_the_end: bool) -> I
         cursor.mark = (cursor.mark + chunk[-_MARK_BYTES:])[-_MARK_BYTES:]
         # A writer that does not append leaves a hole of zeros after a truncation.
         text = cursor.unfinished + cursor.decoder.decode(chunk).replace("\0", "")
+        if to_the_end and not cursor.lines and "\n" not in text:
+            text = text.replace("\r", "\n")  # saved with carriage returns alone
         cut = len(text) if to_the_end and cursor.offset == size else text.rfind("\n") + 1
         cursor.unfinished = text[cut:][:_MAX_LINE_CHARS]
         before, cursor.lines = cursor.lines, cursor.lines + text.count("\n")

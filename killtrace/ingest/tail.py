@@ -41,10 +41,11 @@ class Place(NamedTuple):
 
 
 class Pin(NamedTuple):
-    """The lines that hold `word`, from `since` on."""
+    """The lines that hold `word`, between two times."""
 
     word: str
     since: float
+    until: float
 
 
 class Written(NamedTuple):
@@ -137,7 +138,10 @@ class Tail:
         size = _text.str.len_bytes().cast(pl.Int64)
         pinned = pl.any_horizontal(
             (pl.col("file") * 2**40 + pl.col("line")).is_in([file * 2**40 + line for file, line in places]),
-            *(_text.str.contains(word, literal=True) & (pl.col("t") >= since) for word, since in pins),
+            *(
+                _text.str.contains(word, literal=True) & pl.col("t").is_between(since, until)
+                for word, since, until in pins
+            ),
         ).fill_null(False)
         # Only the latest of these say anything, and they are among the newest lines or the places.
         pinned &= ~_text.str.contains(r'"event": ?"(?:waiting|output)"')

@@ -11,7 +11,7 @@ from rich.text import Text
 from killtrace.api.watch_results import CallEnded, CallUpdate, NewFinding, Notice, Status, Tick, Update, WatchedCall
 from killtrace.diagnose.results import Finding
 from killtrace.report import problems as words
-from killtrace.report.diagnosis import _problem
+from killtrace.report.diagnosis import add_problem
 from killtrace.report.page import Page
 from killtrace.text import count, duration, inert
 
@@ -77,7 +77,7 @@ def _print_update(terminal: Console, update: Update) -> None:
 def _print_findings(terminal: Console, findings: list[Finding], replaces: str | None = None) -> None:
     for finding in findings:
         page = Page(terminal.width)
-        _problem(page, words.Problem([finding]), set())
+        add_problem(page, words.Problem([finding]), set())
         if replaces:
             page.add(f"This replaces {replaces}.", head="  ")
         page.lines = [*page.lines[1:], Text()]

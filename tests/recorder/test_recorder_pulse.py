@@ -6,7 +6,6 @@ from stand_in_hermes import CHUNK, log
 
 from killtrace.recorder import pulse, recorder
 
-
 OF_OTHER_TESTS = set()
 
 

@@ -176,7 +176,7 @@ def test_a_log_in_another_time_zone(home, hours, stored, silent):
 
 def test_a_busy_log_stays_small_and_neither_loses_a_hung_call_nor_repeats_a_finding(home, monkeypatch):
     monkeypatch.setattr(tail, "TAIL_BYTES", 3000)
-    home.write(turn(CRON), answer(CRON), tool(CRON))
+    home.write("INFO cron.scheduler: Running job 'digest' (ID: 6f1eecf637a3)", turn(CRON), answer(CRON), tool(CRON))
     home.watch()
     said = []
     for index in range(12):
@@ -187,10 +187,29 @@ def test_a_busy_log_stays_small_and_neither_loses_a_hung_call_nor_repeats_a_find
         home.write(*(line(f"{session}-{other}") for other in range(index) for line in (turn, answer, end)))
         said += home.after(10)
     assert sorted(said) == ["cron-second-call-hang", "overdue", *["stale-silent-provider"] * 12]
-    assert [(call.call, call.silent_s) for call in home.status.in_flight] == [(2, 840)]
-    assert [line.line for line in home.status.findings[0].evidence] == [3, 2]
+    assert [(call.job_name, call.call, call.silent_s) for call in home.status.in_flight] == [("digest", 2, 840)]
+    assert [line.line for line in home.status.findings[0].evidence] == [4, 3]
     (watched,) = home.watcher.homes.values()
     assert sum(source.lines for source in watched._tail.input().sources) < 50
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "INFO gateway.run: Starting Hermes Gateway...",
+        "ERROR cron.scheduler: Job 'digest' idle for 601s (inactivity limit 600s) | "
+        "last_activity=waiting for non-streaming API response | iteration=2/90 | tool=none",
+    ],
+)
+def test_forgetting_lines_does_not_reopen_a_run(home, monkeypatch, closing):
+    monkeypatch.setattr(tail, "TAIL_BYTES", 2000)
+    home.write("INFO cron.scheduler: Running job 'digest' (ID: 6f1eecf637a3)", turn(CRON), answer(CRON), tool(CRON))
+    home.epoch += 601
+    home.write(closing)
+    assert home.watch().in_flight == []
+    for index in range(4):
+        home.write(*(line(f"s{index}-{other}") for other in range(6) for line in (turn, answer, end)))
+        assert (home.after(1500), home.status.in_flight) == ([], [])
 
 
 def test_nothing_is_studied_while_nothing_happens(home, monkeypatch):
