@@ -27,6 +27,11 @@ MAX_VALUES, MAX_DEPTH = 100_000, 60
 _CHARS_PER_VALUE = 100
 _MAX_BYTES = 1 << 20
 _MOST_PROBLEMS = 10
+_YAML_HINTS = {
+    "found character that cannot start any token": "; indent with spaces, and quote a text that begins with ` or @",
+    "did not find expected key": "; check the indentation, and quote a text that begins with { or a quote",
+    "mapping values are not allowed in this context": "; check the indentation, and quote a text that holds a colon",
+}
 _SHOULD_BE = {
     "string_type": "should be text; put it in quotes",
     "tuple_type": "should be a list",
@@ -59,7 +64,8 @@ class RuleFile:
             raise InputError(f"{path}: {cause_of(error)}") from error
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from error
+            hint = _YAML_HINTS.get(error.problem or "", "")
+            raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{hint}") from error
         except yaml.YAMLError as error:
             raise InputError(f"{path}: not valid YAML: it holds control characters") from error
         except (ValueError, LookupError, AttributeError) as error:
@@ -155,6 +161,9 @@ def _describe(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
         keys = _keys_at(model, where[:-1])
         return f"unknown key {where[-1]!r}{nearest(str(where[-1]), keys) or '; the keys here are ' + ', '.join(keys)}"
     name = ".".join(str(key) for key in where if not isinstance(key, int) and key != "[key]") or "the file"
+    if problem["type"] == "literal_error" and isinstance(given := problem["input"], str):
+        hint = nearest(given.lower(), problem["ctx"]["expected"].split("'")[1::2])
+        return f"{name} cannot be {given!r}{hint or '; it is ' + problem['ctx']['expected']}"
     said = _SHOULD_BE.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     return f"{name} {said.removeprefix('Input ').removeprefix('String ')}"
 

@@ -13,7 +13,7 @@ from killtrace.clock import NO_YEAR, Moment
 from killtrace.diagnose.results import Skipped
 from killtrace.diagnose.study import Options, Study
 from killtrace.diagnose.tables import Tables
-from killtrace.privacy import MASK, secret_pattern, showable_name
+from killtrace.privacy import MASK, scrubbed, secret_pattern, showable_name
 from killtrace.text import inert
 
 TableFormat = Literal["csv", "jsonl", "parquet"]
@@ -66,9 +66,9 @@ def export(
     for study in study_all(inputs, options, rule_dirs):
         runs, calls = (sum(home[name].height for home in homes) for name in ("runs", "calls"))
         homes.append(_tables(study, runs + 1, calls + 1))
-    secrets = secret_pattern(inputs.secrets)
-    tables = {name: _showable(pl.concat(home[name] for home in homes), secrets) for name in COLUMNS}
-    return Export(**tables, skipped=inputs.skipped)
+    secrets = inputs.secrets
+    tables = {name: _showable(pl.concat(home[name] for home in homes), secret_pattern(secrets)) for name in COLUMNS}
+    return Export(**tables, skipped=[scrubbed(one, secrets) for one in inputs.skipped])
 
 
 def write_table(table: pl.DataFrame, file: BinaryIO, table_format: TableFormat) -> None:

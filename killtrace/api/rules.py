@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, get_args
@@ -17,7 +18,7 @@ from killtrace.errors import InputError
 from killtrace.ingest import catalogue
 from killtrace.ingest.catalogue import Cause, Envelope, Message, MessageFile
 from killtrace.model import Model
-from killtrace.rulefiles import BUILT_IN, KeyPath, RuleFile, nearest, rule_files
+from killtrace.rulefiles import BUILT_IN, KeyPath, RuleFile, edition, nearest, rule_files
 from killtrace.text import seconds
 from killtrace.timeouts import load_behaviour
 from killtrace.timeouts.schema import HermesFile
@@ -102,8 +103,8 @@ def verify_rules(*, rules: Iterable[PathLike] = ()) -> RuleResults:
     folders = as_rule_dirs(rules)
     in_force = _in_force(folders)
     for folder in folders:
-        if not any(folder in file.path.parents for _, file in in_force):
-            raise InputError(f"{folder}: holds no rule to test")
+        if not any(edition(kind, [folder]) for kind in ("verdicts", "messages", "hermes")):
+            raise InputError(f"{folder}: holds no rule file; their names end in .yaml")
     failures = list(_invalid_built_ins())
     if not failures:
         failures = list(_failed_examples(in_force, folders))
@@ -158,7 +159,7 @@ def _about(definition: Definition) -> str:
         case Verdict():
             return definition.meaning
         case Message():
-            return f"{definition.event}: {definition.shows}"
+            return f"{definition.event}: " + re.sub(r"\[[^\]]*\]", "", definition.shows)
         case Cause():
             return definition.says
         case Envelope():

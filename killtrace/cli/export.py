@@ -114,11 +114,13 @@ def _encoded(table: pl.DataFrame, output_format: Any) -> bytes:
 
 
 def _write(data: bytes, path: Path | None) -> None:
-    if path is None:
-        click.echo(data, nl=False)
-        return
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        if path is None:
+            click.echo(data, nl=False)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+    except BrokenPipeError:
+        raise  # click ends quietly on it
     except OSError as error:
-        raise InputError(f"{path}: {cause_of(error)}") from error
+        raise InputError(f"{path or 'stdout'}: {cause_of(error)}") from error

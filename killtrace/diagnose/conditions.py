@@ -23,14 +23,12 @@ FUNCTIONS = (
     *("lower", "nullif", "regexp_like", "round", "starts_with", "upper"),
 )
 _MAX_CHARS = 2000
-_TOKEN = re.compile(
-    r"""(?P<text>(?<!\w)'(?:[^'\\]|''|\\[^'])*')
+_TOKEN = r"""(?x)
+        (?P<text>(?<!\w)'(?:[^'\\]|''|\\[^'])*')
       | (?P<number>[0-9]+(?:\.[0-9]+)?\b)
       | (?P<word>[A-Za-z_][A-Za-z0-9_]*)(?P<call>\s*\()?
       | (?P<sign>\s|-(?!-)|/(?!\*)|!=|[<>=+*%(),])
-      | (?P<other>--|/\*|.)""",
-    re.VERBOSE,
-)
+      | (?P<other>--|/\*|.)"""
 _HINTS = {'"': "; put text in single quotes", "&": "; write AND", "|": "; write OR", "!": "; write NOT"}
 
 
@@ -59,7 +57,7 @@ def fault_in(sql: str) -> str | None:
     """Why the condition cannot be used. A misspelt fact is a fault, and never evaluates to false."""
     if len(sql) > _MAX_CHARS:
         return f"a condition has at most {_MAX_CHARS:,} characters"
-    if fault := next(filter(None, map(_fault_in_token, _TOKEN.finditer(sql))), None):
+    if fault := next(filter(None, map(_fault_in_token, re.finditer(_TOKEN, sql))), None):
         return fault
     try:
         pl.sql_expr(sql)

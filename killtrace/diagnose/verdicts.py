@@ -8,9 +8,9 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field
 
 from killtrace.diagnose.conditions import evaluate as evaluate
 from killtrace.diagnose.conditions import facts_named, fault_in, unknown_fact
@@ -23,16 +23,8 @@ from killtrace.text import duration, seconds
 
 _LIMITS = ("threshold_s", "watchdog_s", "backstop_s", "upgrade_limit_s", "budget_s")
 _KNOWN_AFTER_MATCHING = ("matching", "lost_s")
-_BRACED = re.compile(r"\{([^{}\s]+)\}")
-
-
-def _cases_of(key: str) -> BeforeValidator:
-    """A list of one may be written as its item, and an item with no condition as its value."""
-
-    def spelt_out(value: object) -> object:
-        return [{key: one} if isinstance(one, str) else one for one in (value if isinstance(value, list) else [value])]
-
-    return BeforeValidator(spelt_out)
+# Each list of cases, and the key of a case's value.
+_CASES = {"severity": "level", "confidence": "level", "summary": "text", "advice": "text", "fix": "do"}
 
 
 class Case(Model):
@@ -61,7 +53,7 @@ class Sentence(Case):
     """One text, or the first of several that applies."""
 
     text: str | None = None
-    first: Annotated[tuple[Phrase, ...], _cases_of("text")] = ()
+    first: tuple[Phrase, ...] = ()
 
 
 class Example(Model):
@@ -71,38 +63,26 @@ class Example(Model):
     run_budget: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     now: str | datetime | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_log(cls, value: object) -> object:
-        return {"log": value} if isinstance(value, str) else value
-
 
 class Verdict(Model):
-    id: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
+    id: str
     meaning: str
     cause: str = ""
     subject: Literal["attempt", "run", "side-call"] = "attempt"
     when: str
     enabled: bool = True
     priority: int = Field(default=50, description="Among findings of one severity, the lowest is shown first.")
-    severity: Annotated[tuple[SeverityCase, ...], _cases_of("level"), Field(min_length=1)]
-    confidence: Annotated[tuple[ConfidenceCase, ...], _cases_of("level"), Field(min_length=1)]
-    summary: Annotated[tuple[Sentence, ...], _cases_of("text"), Field(min_length=1)]
-    advice: Annotated[tuple[Sentence, ...], _cases_of("text")] = ()
-    fix: Annotated[tuple[FixCase, ...], _cases_of("do")] = ()
+    severity: tuple[SeverityCase, ...] = Field(min_length=1)
+    confidence: tuple[ConfidenceCase, ...] = Field(min_length=1)
+    summary: tuple[Sentence, ...] = Field(min_length=1)
+    advice: tuple[Sentence, ...] = ()
+    fix: tuple[FixCase, ...] = ()
     fires: Example | None = None
     near_miss: Example | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _with_defaults(cls, keys: object) -> object:
-        if not isinstance(keys, dict):
-            return keys
-        return {"severity": "warning", "confidence": "medium", "summary": str(keys.get("meaning")), **keys}
-
     def cases(self) -> Iterator[tuple[KeyPath, Case]]:
         """Every part with a condition or a text of its own, and where it stands in the file."""
-        for section in ("severity", "confidence", "summary", "advice", "fix"):
+        for section in _CASES:
             for index, case in enumerate(getattr(self, section)):
                 yield (section, index), case
                 for inner, phrase in enumerate(getattr(case, "first", ())):
@@ -134,10 +114,29 @@ def read_verdicts(user_dirs: tuple[Path, ...] = ()) -> Iterator[tuple[RuleFile, 
         if not earlier and not file.data.keys() & {"meaning", "when"} and (hint := nearest(str(name), known)):
             raise file.error(("id",), f"there is no verdict {name!r} to override{hint}")
         whole = known[str(name)] = replace(file, data={"id": name, **(earlier.data if earlier else {}), **file.data})
-        verdict = whole.parse(Verdict)
+        verdict = replace(whole, data=_in_full(whole.data)).parse(Verdict)
         if not file.built_in:
             validate(whole, verdict)
         yield whole, verdict
+
+
+def _in_full(keys: dict[str, object]) -> dict[str, object]:
+    """With the defaults, and each short form spelt out."""
+    keys = {"severity": "warning", "confidence": "medium", "summary": str(keys.get("meaning")), **keys}
+    cases = {name: _spelt_out(keys[name], key) for name, key in _CASES.items() if name in keys}
+    examples = {name: {"log": keys[name]} for name in ("fires", "near_miss") if isinstance(keys.get(name), str)}
+    return {**keys, **cases, **examples}
+
+
+def _spelt_out(cases: object, key: str) -> list[object]:
+    """A list of one may be written as its item, and an item with no condition as its value."""
+    listed: list[object] = []
+    for one in cases if isinstance(cases, list) else [cases]:
+        if isinstance(one, dict) and "first" in one:
+            listed.append({**one, "first": _spelt_out(one["first"], key)})
+        else:
+            listed.append({key: one} if isinstance(one, str) else one)
+    return listed
 
 
 def validate(file: RuleFile, verdict: Verdict) -> None:
@@ -148,6 +147,8 @@ def validate(file: RuleFile, verdict: Verdict) -> None:
 
 
 def _faults(verdict: Verdict) -> Iterator[tuple[KeyPath, str | None]]:
+    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", verdict.id):
+        yield ("id",), "an id, by default the file's name, is lower-case words joined by dashes"
     yield ("when",), fault_in(verdict.when)
     for name in set(facts_named(verdict.when)).intersection(_KNOWN_AFTER_MATCHING):
         yield ("when",), f"{name} is known only once the verdict has matched, so its own condition cannot use it"
@@ -156,7 +157,7 @@ def _faults(verdict: Verdict) -> Iterator[tuple[KeyPath, str | None]]:
             yield (*where, "when"), fault_in(case.when)
         if isinstance(case, Sentence) and bool(case.text) == bool(case.first):
             yield where, "give either `text` or `first`"
-        for name in _BRACED.findall(getattr(case, "text", None) or ""):
+        for name in re.findall(r"\{([^{}\s]+)\}", getattr(case, "text", None) or ""):
             yield (*where, "text"), unknown_fact(name)
     for section in ("severity", "confidence"):
         if getattr(verdict, section)[-1].when:

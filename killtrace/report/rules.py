@@ -31,7 +31,7 @@ def print_list(terminal: Console, rules: Sequence[Rule], *, with_pointers: bool)
             page.gap()
         page.add(_plural(kind), "bold")
         for rule in group:
-            mark = "" if rule.origin == "built-in" else f" [{rule.origin}: {rule.file}]"
+            mark = "" if rule.origin == "built-in" else f" ({rule.origin})"
             page.row(rule.id, rule.about + mark, value=_label(rule))
     if with_pointers:
         page.gap()

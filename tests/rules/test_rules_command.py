@@ -70,6 +70,7 @@ def test_a_rule_that_cannot_load_exits_2(cli, rules, samples, command):
 
 def test_a_folder_with_no_rule_is_not_a_pass(cli, rules):
     assert cli("rules", "test", "--rules", rules("verdicts/mine.txt", "")).exit_code == 2
+    assert cli("rules", "test", "--rules", rules("hermes/mine.yaml", "reasoning_models: [orca]")).exit_code == 0
 
 
 def test_list_shows_the_verdicts_and_every_rule_of_the_users(cli, stored):
