@@ -214,3 +214,18 @@ def test_filters_select_whole_runs_with_their_untagged_lines(log, option, sessio
     report = log.killed_turn(0).killed_turn(1000, OTHER).killed_turn(2000, CRON).analyze(**option)
     assert [kill.session for kill in report.kills] == sessions
     assert report.summary.completed_calls == len(sessions)
+
+
+def test_a_turn_that_crashes_in_the_gateway_is_no_hang(log):
+    log.turn(0, platform="telegram").line(
+        1, "Agent error in session agent:main:telegram:dm:1", None, "ERROR", "gateway.run"
+    )
+    assert log.verdicts(now=9000) == []
+
+
+def test_a_chat_notice_without_a_cause_gets_cannot_tell(cli):
+    result = cli(
+        "-", input="❌ Connection to provider failed after 3 attempts. The provider may be experiencing issues"
+    )
+    assert "Cannot tell" in result.stdout
+    assert "logs/agent.log" in result.stdout

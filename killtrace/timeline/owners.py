@@ -84,7 +84,8 @@ class OpenRuns:
 
     def of_turn_end(self, event: Event) -> Progress | None:
         if event.seconds is None or event.t is None:
-            return next(self._recent(event, _BACK_OFF_S), None)
+            recent = self._recent(event, _BACK_OFF_S)
+            return next((progress for progress in recent if agree(progress.run.platform, event.platform)), None)
         began = event.t - event.seconds
         same_platform = (progress for progress in self._runs if progress.run.platform == event.platform)
         return _best(

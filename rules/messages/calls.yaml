@@ -35,6 +35,13 @@ messages:
     set: {reason: crashed}
     shows: "run_conversation raised"
     example: "run_conversation raised: [Errno 13] Permission denied"
+  - id: turn.gateway-crash
+    event: turn_end
+    marker: "Agent e"
+    pattern: 'Agent error in session agent:\w+:{platform}'
+    set: {reason: crashed}
+    shows: "Agent error in session"
+    example: "Agent error in session agent:main:telegram:dm:1"
   - id: turn.outer-error
     event: turn_end
     marker: "API call"

@@ -128,3 +128,5 @@ causes:
   # Set by a message rather than found in a text.
   - {id: clean-eof, says: the stream was closed before its end}
   - {id: invalid-response, says: the provider sent an unusable response}
+  - {id: empty-response, says: the model answered with nothing}
+  - {id: exiting, says: the process was exiting}

@@ -125,6 +125,21 @@ messages:
     set: {killer: provider, cause: context-size}
     shows: "Request too large. Cannot compress further."
     example: "Context length exceeded: 140,000 tokens. Cannot compress further."
+  - id: error.no-compaction
+    event: give_up
+    marker: "Context overflow"
+    pattern: 'Context overflow \(\w+\) with auto-compaction disabled'
+    set: {killer: provider, cause: context-size}
+    shows: "Context overflow with auto-compaction disabled"
+    example: "Context overflow (context_overflow) with auto-compaction disabled — not compressing."
+  - id: error.empty-final
+    event: give_up
+    marker: "reasoning) after"
+    pattern: 'Empty response \(no content or reasoning\) after [0-9]+ retries'
+    set: {killer: provider, cause: empty-response}
+    fields: [provider, model]
+    shows: "Empty response after all retries[ model={model}]"
+    example: "Empty response (no content or reasoning) after 3 retries. No fallback available. model=acme-1 provider=custom"
   - id: error.compression-failed
     event: give_up
     marker: "compression "

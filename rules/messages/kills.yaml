@@ -202,6 +202,13 @@ messages:
     pattern: 'Interrupted provider wait counted as stale after {seconds}s'
     shows: "Interrupted provider wait counted as stale after {seconds}s"
     example: "Interrupted provider wait counted as stale after 46s with no output; consecutive stale attempts=1."
+  - id: interrupt.exiting
+    event: interrupt
+    marker: "API call"
+    pattern: 'Interpreter is shutting down \S+ abandoning turn during API call'
+    set: {killer: process-exit, cause: exiting, reason: turn-ended}
+    shows: "Interpreter is shutting down: abandoning turn"
+    example: "Interpreter is shutting down — abandoning turn during API call #2 (Connection error.)"
   - id: interrupt.status
     event: interrupt
     status: true

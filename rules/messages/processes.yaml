@@ -88,6 +88,12 @@ messages:
     pattern: 'Gateway stopped'
     shows: "Gateway stopped"
     example: "Gateway stopped (total teardown 1.20s)"
+  - id: gateway.forced-exit
+    event: gateway_stop
+    marker: "watchdog"
+    pattern: 'Shutdown watchdog fired after'
+    shows: "Shutdown watchdog fired: forcing process exit"
+    example: "Shutdown watchdog fired after 60s — forcing process exit (asyncio drain path appears wedged)"
   - id: process.closed
     event: process_exit
     marker: "(agent_close, shared=True"
@@ -127,6 +133,28 @@ messages:
     pattern: 'Shut down the stale stream'
     shows: "Shut down the stale stream's socket"
     example: "Shut down the stale stream's socket to unblock the reader (attempt superseded; model=acme-1)."
+  # Text for the user that names no cause, whatever it suggests. Pasted alone, it gets "cannot tell".
+  - id: noise.failure-notice
+    event: noise
+    status: true
+    marker: " attempts"
+    pattern: '(?:Connection to provider failed|Could not open a stream to \S+) after [0-9]+ attempts'
+    shows: "the stream failed on every attempt"
+    example: "❌ Connection to provider failed after 3 attempts. The provider may be experiencing issues"
+  - id: noise.chat-notice
+    event: noise
+    status: true
+    marker: "The model provider"
+    pattern: 'The model provider (?:failed|didn.t answer) after'
+    shows: "the provider failed after retries"
+    example: "⚠️ The model provider failed after retries. I kept raw provider details out of chat"
+  - id: noise.waiting
+    event: noise
+    status: true
+    marker: "response yet"
+    pattern: 'waiting on \S+ .* with no response yet'
+    shows: "waiting, with no response yet"
+    example: "⏳ waiting on acme-1 — 60s with no response yet (provider may be slow or overloaded)"
 
 # A warning from one of these loggers that holds one of these words, and that no message matches, may be a new wording.
 unknown:
