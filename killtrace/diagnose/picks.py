@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import polars as pl
 
+from killtrace.clock import to_datetime
 from killtrace.diagnose.drawings import Waterfall
 from killtrace.diagnose.findings import Match
 from killtrace.diagnose.study import Study
@@ -51,7 +52,7 @@ class Picks:
                 self._picks.append(pick := Pick(study, episode, part=episode is not run))
                 self._of_session.setdefault(run.session, []).append(pick)
                 owners |= dict.fromkeys((run, *episode.calls), pick)
-        ends = [_position(line) for run in study.runs for line in (run.first, run.last)]
+        ends = [(line.source, line.line, line.order) for run in study.runs for line in (run.first, run.last)]
         rebuilt = study.outline.join(
             pl.DataFrame(ends, schema=_POSITION, orient="row"), on=list(_POSITION), how="semi", nulls_equal=True
         )
@@ -125,9 +126,9 @@ def draw(wanted: Sequence[tuple[Pick, Match | None]], most: int | None) -> list[
     for study in {pick.study for pick, _ in wanted}:
         picks = {pick for pick, _ in wanted if pick.study is study}
         whole = _in_full(study, [pick.run for pick in picks if not pick.part])
-        runs = {_position(line): run for run in whole.runs for line in _landmarks(run)}
+        runs = {line: run for run in whole.runs for line in _landmarks(run)}
         for pick in picks:
-            run = None if pick.part else runs.get(_position(pick.run.last)) or runs.get(_position(pick.run.first))
+            run = None if pick.part else runs.get(pick.run.first) or runs.get(pick.run.last)
             sides = list(dict.fromkeys(one for match in pick.matches for one in match.subjects if one.run is None))
             drawings[pick] = Drawing(whole, run, sides) if run else Drawing(study, pick.run, sides)
     return [drawings[pick].waterfall(most, _calls_of(match, drawings[pick].run)) for pick, match in wanted]
@@ -140,19 +141,17 @@ def _in_full(study: Study, runs: Sequence[Run]) -> Study:
     chosen = pl.col("session").is_in(list(sessions)) & within(windows, pl.col("first"), pl.col("last"))
     if study.every_run.filter(chosen).is_empty():
         return study
-    return Study(study.input, study.verdicts, study.options, chosen)
+    # The present moves on, and both studies must judge a silence at one moment.
+    options = replace(study.options, now=to_datetime(study.now)) if study.live and study.now else study.options
+    return Study(study.input, study.verdicts, options, chosen)
 
 
 def _calls_of(match: Match | None, run: Run) -> set[object]:
     """The finding's call, in a run that was rebuilt since."""
-    lines = {_position(subject.lines[0]) for subject in (match.subjects if match else ())}
-    return {call for call in run.calls for one in call.attempts if one.lines and _position(one.lines[0]) in lines}
+    lines = {subject.lines[0] for subject in (match.subjects if match else ())}
+    return {call for call in run.calls for one in call.attempts if one.lines and one.lines[0] in lines}
 
 
 def _landmarks(run: Run) -> Iterator[Event]:
     yield from (call.answer for call in run.calls if call.answer)
     yield from (run.first, run.last)
-
-
-def _position(line: Event) -> tuple[int, int | None, float]:
-    return line.source, line.line, line.order

@@ -22,7 +22,7 @@ _KEY = {
     "━": "attempt",
     "─": "tool",
     "═": "folded (--all opens it)",
-    "·": "wait",
+    "·": "back-off or gap",
     _INFERRED: "inferred start",
     _DEADLINE: "deadline if silent",
     "┊": "80% of the budget",
@@ -150,7 +150,7 @@ def _other_runs(page: Page, timeline: RunTimeline) -> None:
         return
     page.gap()
     troubled = f"{timeline.troubled_runs:,}" if timeline.troubled_runs else "none"
-    page.add(f"This is run {timeline.number:,} of {timeline.runs:,}, {troubled} of them with a finding.", "dim")
+    page.add(f"Run {timeline.number:,} of {timeline.runs:,}; {troubled} with a finding.", "dim")
     for other in timeline.next_runs:
         verdicts = f": {', '.join(other.verdicts)}" if other.verdicts else ""
         page.add(words.title(other) + verdicts, "dim", head=f"  --run {other.number}  ")

@@ -79,7 +79,8 @@ def start(bar: Bar) -> str:
 
 def label(bar: Bar) -> str:
     if bar.kind == "attempt":
-        return " ".join(str(part) for part in ("call", bar.call, bar.attempt and f"try {bar.attempt}") if part)
+        parts = (bar.call and f"call {bar.call}", bar.attempt and f"try {bar.attempt}")
+        return " ".join(str(part) for part in parts if part) or "call"
     if fold := bar.fold:
         if fold.first_call is None:
             return "tools"
@@ -156,6 +157,8 @@ def caveats(run: Waterfall) -> Iterator[str]:
         yield "The turn's start is not in the input, so the budget has no marks."
     if not run.bars:
         yield "The input shows no call or tool of this run."
+    elif run.bars[1:] and not any(bar.kind == "attempt" or (bar.fold and bar.fold.first_call) for bar in run.bars):
+        yield "No call of this run is logged; its calls lie in the gaps."
 
 
 def _outlived(bar: Bar) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from killtrace import __version__, text
@@ -21,19 +22,9 @@ __all__ = ["as_html", "to_draw"]
 
 def as_html(illustrated: IllustratedReport) -> str:
     """`illustrated` should have the waterfalls that `to_draw` chooses."""
-    environment = Environment(
-        loader=PackageLoader(__name__),
-        autoescape=True,
-        finalize=_inert,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(words=problems, rows=waterfall, charts=charts, text=text, spoken=spoken)
-    environment.filters["percent"] = lambda share: f"{round(share * 100, 2):g}%"
     style = (files(__name__) / "templates" / "page.css").read_text(encoding="utf-8")
     found = problems.problems(illustrated.report.findings)
-    page = environment.get_template("page.html").render(
+    page = _template().render(
         page=illustrated,
         report=illustrated.report,
         found=found,
@@ -44,6 +35,21 @@ def as_html(illustrated: IllustratedReport) -> str:
     )
     # In ASCII, the page survives whatever encoding standard output has.
     return page.encode("ascii", "xmlcharrefreplace").decode() + "\n"
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        finalize=_inert,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(words=problems, rows=waterfall, charts=charts, text=text, spoken=spoken)
+    environment.filters["percent"] = lambda share: f"{round(share * 100, 2):g}%"
+    return environment.get_template("page.html")
 
 
 def _inert(value: object) -> object:
