@@ -17,8 +17,8 @@ from killtrace.home import own_home, profiles
 from killtrace.ingest.discovery import Group
 
 POLL_S = 0.5
-# However fast the logs grow, the watch rests this many times as long as it worked.
-_REST_FACTOR, _LONGEST_REST_S = 10, 3.0
+# Among many files or fast logs, the watch rests this many times as long as it worked, up to a point.
+_REST_FACTOR, _LONGEST_REST_S = 100, 1.5
 
 
 def watch(
@@ -29,7 +29,7 @@ def watch(
     now: Moment | None = None,
     rules: Iterable[PathLike] = (),
 ) -> Iterator[Tick]:
-    """Follows a home and its profiles, by default your own, for ever; yields about twice a second.
+    """Follows a home and its profiles, by default your own, for ever; yields about once a second.
 
     The options are those of `killtrace watch`. Raises `InputError` if the home is not a folder.
     """

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
 from killtrace.errors import InputError
-from killtrace.events import Channel, Kind, table
+from killtrace.events import ROUTINE, Channel, Kind, table, within
 from killtrace.ingest.blocks import Unreadable
 from killtrace.ingest.catalogue import Catalogue
 from killtrace.ingest.lines import split_lines
@@ -22,6 +23,7 @@ from killtrace.timeouts import SUPERVISORS, Release, Settings
 FORMAT_VERSION = 1
 SIGNATURE = re.compile(rb'^[\0 \t]*\{ ?"killtrace": ?([0-9]+), ?"event"', re.MULTILINE)
 _MISSED_BEATS = 3
+_BATCH_BYTES = 4 << 20
 _KINDS = {
     "turn_start": Kind.TURN_START,
     "turn_end": Kind.TURN_END,
@@ -61,6 +63,14 @@ _PAIR = rf"{_STRING}: ?(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,17}})(?:\.[0-9]+)?(?:[e
 # polars gives up on a whole block at one half-written line, so only whole flat objects reach it.
 _FLAT_OBJECT = rf'^\{{ ?"killtrace": ?{FORMAT_VERSION}(?:, ?{_PAIR})+ ?\}}\s*$'
 
+_UNHURRIED = "|".join(name for name, kind in _KINDS.items() if kind in (*ROUTINE, Kind.NOISE))
+# As the recorder lays a line out. Any other layout is parsed at once.
+_ROUTINE_HEAD = (
+    rf'^\{{"killtrace":1,"event":"(?P<event>{_UNHURRIED})","t":(?P<epoch>[0-9.]+),'
+    r'"utc_offset_s":(?P<offset>-?[0-9]+),"pid":(?P<process>[0-9]+(?:,"instance":"[0-9a-f]+")?),'
+)
+_IS_REFUSAL = pl.col("error").str.contains("consecutive stale attempts", literal=True)
+_REFUSED_WITHIN_S = 1.0
 _PROCESS = pl.concat_str("pid", "instance", separator="-", ignore_nulls=True)
 
 
@@ -82,52 +92,118 @@ class Lifeline(NamedTuple):
     lost_at: float
 
 
-@dataclass
 class Recordings:
-    frames: list[pl.DataFrame] = field(default_factory=list)
-    snapshots: list[Snapshot] = field(default_factory=list)
-    counts: dict[int, int] = field(default_factory=dict)
-    damaged: dict[int, int] = field(default_factory=dict)
-    _settings: dict[str, Settings] = field(default_factory=dict)
-    _pulses: dict[str, float] = field(default_factory=dict)
+    """A folder can hold a thousand small files, so blocks are parsed in batches, and at the latest when asked for."""
+
+    def __init__(self) -> None:
+        self.counts: dict[int, int] = {}
+        self._batch: list[tuple[int, int, bytes]] = []
+        self._batch_bytes = 0
+        self._frames: list[pl.DataFrame] = []
+        self._unparsed: list[pl.DataFrame] = []
+        self._snapshots: list[Snapshot] = []
+        self._damaged: Counter[int] = Counter()
+        self._settings: dict[str, Settings] = {}
+        self._pulses: dict[str, float] = {}
+
+    @property
+    def frames(self) -> list[pl.DataFrame]:
+        self._flush()
+        return self._frames
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        self._flush()
+        return self._snapshots
+
+    @property
+    def damaged(self) -> dict[int, int]:
+        self._flush()
+        return dict(self._damaged)
 
     def add(self, source: int, blocks: Iterable[bytes]) -> None:
         for block in blocks:
             if (found := SIGNATURE.search(block)) and int(found[1]) > FORMAT_VERSION:
                 raise Unreadable(f"recording format {found[1].decode()} is newer than this killtrace; upgrade it")
-            before = self.counts.get(source, 0)
-            lines = split_lines(block).with_columns(
-                pl.col("line").cast(pl.Int64) + before, pl.col("text").str.strip_chars("\0 \t\r")
-            )
-            self.counts[source] = before + lines.height
-            lines = lines.filter(pl.col("text") != "")
-            flat = lines["text"].str.contains(_FLAT_OBJECT)
-            self.frames.append(_columns(lines.filter(flat), source))
-            taken = sum(self._snapshot(text) for text in lines.filter(~flat)["text"])
-            self.damaged[source] = self.damaged.get(source, 0) + lines.height - int(flat.sum()) - taken
+            whole, before = block if block.endswith(b"\n") else block + b"\n", self.counts.get(source, 0)
+            self.counts[source] = before + whole.count(b"\n")
+            self._batch.append((source, before, whole))
+            self._batch_bytes += len(whole)
+            if self._batch_bytes >= _BATCH_BYTES:
+                self._flush()
 
     def events(self, catalogue: Catalogue) -> pl.DataFrame:
-        events = _without_refused(as_events(pl.concat(self.frames), catalogue))
-        return (
-            events.unique(["t", "thread", "session", "rule", "tool"], maintain_order=True)
-            if len(self.counts) > 1
-            else events
-        )
+        """All but the bulk of the routine ones."""
+        return self._parsed(pl.concat(self.frames), catalogue)
 
     def routine(self, windows: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
         """The routine events inside the windows that `events` has left out."""
-        return table([])
+        if not self.frames:
+            return table([])
+        lines = pl.concat(self._unparsed, rechunk=False).filter(within(windows, pl.col("t"), pl.col("t")))
+        return self._parsed(_columns(lines.drop("t")), catalogue).with_columns(order="t")
 
     def lifelines(self) -> dict[str, Lifeline]:
         """By process."""
-        if not self._pulses:
+        if not (self.frames and self._pulses):
             return {}
-        latest = pl.concat(frame.group_by("thread").agg(pl.col("t").max()) for frame in self.frames)
+        latest = pl.concat(self.frames).drop_nulls(["thread", "t"]).group_by("thread").agg(pl.col("t").max())
         return {
             process: Lifeline(t, t + _MISSED_BEATS * self._pulses[process])
-            for process, t in latest.drop_nulls().sort("t").rows()
+            for process, t in latest.rows()
             if process in self._pulses
         }
+
+    def _flush(self) -> None:
+        if not self._batch:
+            return
+        batch, self._batch, self._batch_bytes = self._batch, [], 0
+        spans = [(source, before + 1, before + 1 + block.count(b"\n")) for source, before, block in batch]
+        places = pl.DataFrame(spans, schema=["source", "first", "end"], orient="row")
+        places = places.select("source", line=pl.int_ranges("first", "end")).explode("line")
+        texts = split_lines(b"".join([b" ", *(block for *_, block in batch)]))["text"].str.strip_chars("\0 \t\r")
+        lines = places.with_columns(texts).filter(pl.col("text") != "")
+        flat = lines["text"].str.contains(_FLAT_OBJECT)
+        self._keep(lines.filter(flat))
+        self._damaged.update(source for source, _, text in lines.filter(~flat).rows() if not self._snapshot(text))
+
+    def _keep(self, lines: pl.DataFrame) -> None:
+        """Most lines are routine, and wait unparsed. A process's last line is parsed: it shows how long that lived."""
+        head = pl.col("text").str.extract_groups(_ROUTINE_HEAD).alias("head")
+        lines = lines.with_columns(head).unnest("head")
+        can_wait = (pl.col("event") == "waiting").fill_null(False) & ~pl.struct("source", "process").is_last_distinct()
+        t = pl.col("epoch").cast(pl.Float64) + pl.col("offset").cast(pl.Float64)
+        unparsed = lines.filter(can_wait & (pl.col("event") != "waiting"))
+        self._unparsed.append(unparsed.select("source", "line", "text", t=t))
+        self._frames.append(_columns(lines.filter(~can_wait).select("source", "line", "text")))
+
+    def _parsed(self, frame: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+        events = self._without_refused(as_events(frame, catalogue))
+        if len(self.counts) == 1:
+            return events
+        return events.filter(pl.struct("t", "thread", "session", "rule", "tool").is_first_distinct())
+
+    def _without_refused(self, events: pl.DataFrame) -> pl.DataFrame:
+        """A request that the breaker refused never went out, and a log can stamp its refusal before it."""
+        refusals = pl.concat(frame.filter(_IS_REFUSAL).select("session", "t", "seconds") for frame in self.frames)
+        if refusals.is_empty():
+            return events
+        sent = refusals.select("session", sent=pl.col("t") - pl.col("seconds").cast(pl.Float64, strict=False))
+        requests = events.select("session", "t", "rule").with_row_index("row")
+        refused = (
+            requests.filter(pl.col("rule") == "recording.request")
+            .sort("t")
+            .join_asof(
+                sent.drop_nulls().sort("sent"),
+                left_on="t",
+                right_on="sent",
+                by="session",
+                strategy="nearest",
+                tolerance=_REFUSED_WITHIN_S,
+                check_sortedness=False,
+            )
+        )
+        return events.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(refused.drop_nulls()["row"].implode()))
 
     def _snapshot(self, text: str) -> bool:
         with suppress(ValueError, TypeError, KeyError, RecursionError, OverflowError):
@@ -142,29 +218,14 @@ class Recordings:
             budget = event.get("run_budget_s")
             t = float(event["t"]) + float(event.get("utc_offset_s") or 0)
             process = "-".join(str(part) for part in (event["pid"], event.get("instance")) if part is not None)
-            self.snapshots.append(Snapshot(t, process, settings, release, float(budget) if budget else None))
+            self._snapshots.append(Snapshot(t, process, settings, release, float(budget) if budget else None))
             if pulse := event.get("pulse_s"):
                 self._pulses[process] = float(pulse)
             return True
         return False
 
 
-def _without_refused(events: pl.DataFrame) -> pl.DataFrame:
-    """A request that the breaker refused never went out, and a log can stamp its refusal before it."""
-    refusals = events.filter(pl.col("killer") == "breaker").select("source", "session", "line")
-    if refusals.is_empty():
-        return events
-    requests = events.select("source", "session", "line", "rule").with_row_index("row")
-    refused = refusals.sort("line").join_asof(
-        requests.filter(pl.col("rule") == "recording.request").sort("line"),
-        on="line",
-        by=["source", "session"],
-        check_sortedness=False,
-    )
-    return events.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(refused["row"].drop_nulls().implode()))
-
-
-def _columns(lines: pl.DataFrame, source: int) -> pl.DataFrame:
+def _columns(lines: pl.DataFrame) -> pl.DataFrame:
     fields = pl.Struct(dict.fromkeys((*_KEYS, *_KEYS_OF_SECONDS, *_FLAGS, "threshold_s"), pl.String))
     event, kinds = pl.col("event"), {name: kind.value for name, kind in _KINDS.items()}
     kind = (
@@ -188,10 +249,10 @@ def _columns(lines: pl.DataFrame, source: int) -> pl.DataFrame:
         .then(pl.lit("background_review"))
     )
     return decoded.select(
+        "source",
         "line",
         "text",
         *_SAME_NAME[:-1],
-        source=pl.lit(source),
         t=pl.col("t") + pl.col("utc_offset_s").fill_null(0),
         kind=kind,
         channel=pl.lit(Channel.RECORDING.value),
