@@ -16,6 +16,8 @@ NO_DATE_YEAR, NO_YEAR = 1970, 1972
 SMALL_HOURS = 5 * HOUR
 _AHEAD_S = 300.0
 _EPOCH = datetime(1970, 1, 1)
+# Well inside what a datetime can hold, so that an absurd number in the input overflows nothing.
+_EARLIEST, _LATEST = -6e10, 2.5e11
 _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
 # Between them these zones cover the days and hours on which most of the world's clocks go forward.
 _DST_ZONES = (
@@ -39,7 +41,7 @@ def to_seconds(moment: datetime) -> float:
 
 
 def to_datetime(t: float) -> datetime:
-    return _EPOCH + timedelta(seconds=t)
+    return _EPOCH + timedelta(seconds=min(max(t, _EARLIEST), _LATEST))
 
 
 def stamp(t: float | None) -> str | None:

@@ -229,3 +229,39 @@ def test_a_chat_notice_without_a_cause_gets_cannot_tell(cli):
     )
     assert "Cannot tell" in result.stdout
     assert "logs/agent.log" in result.stdout
+
+
+def test_a_cancelled_review_does_not_make_the_next_turn_look_hung(log):
+    log.turn(0, msg="'Review the conversation above'").turn(5).end(5.05, "interrupted_during_api_call")
+    for t in range(20, 400, 20):
+        log.tool(t)
+    for t in range(400, 700):
+        log.line(t / 2 + 200, "housekeeping", logger="gateway.run")
+    assert log.verdicts(now=560) == []
+
+
+def test_a_fix_is_not_offered_again_once_it_is_applied(tmp_path):
+    (tmp_path / "logs").mkdir()
+    log = Log(tmp_path / "logs").killed_turn(0)
+    (tmp_path / "config.yaml").write_text("providers: {custom: {stale_timeout_seconds: 360}}")
+    (finding,) = log.analyze().findings
+    assert finding.fix is None
+    assert "now give 360 s" in finding.advice
+
+
+@pytest.mark.parametrize(("latency", "limit"), [(20, 60), (80, None)])
+def test_giving_up_sooner_spares_the_answers_in_the_same_log(log, latency, limit):
+    stale = "Non-streaming API call stale for 90s (threshold 90s). model=acme-1 context=~900 tokens."
+    log.turn(0).answer(latency, latency).end(81).turn(100).line(190, stale, ONE, "WARNING").answer(195, 95).end(196)
+    (finding,) = log.analyze(hermes_version="0.21.5").findings
+    assert (finding.fix and finding.fix.limit_s) == limit
+
+
+def test_a_long_context_suffix_is_part_of_the_models_name(tmp_path):
+    (finding,) = Log(tmp_path, model="acme/one[1m]").killed_turn(0).analyze().findings
+    assert list(finding.fix.config["providers"]["custom"]["models"]) == ["acme/one[1m]"]
+
+
+def test_a_failed_turn_in_a_trace_is_one_run(cases):
+    (finding,) = killtrace.analyze(cases["trace-http-401"].input).findings
+    assert (finding.call, finding.severity) == (2, "warning")

@@ -97,11 +97,7 @@ def _date_hint(options: Options, own: bool) -> float | None:
 
 
 def _skipped(found: Input) -> list[Skipped]:
-    # Hermes passes over a bad line of .env too, so the file was read as Hermes reads it.
-    problems = [
-        Skipped(file=name, cause=cause, unreadable=not (name.endswith(".env") and cause.startswith("line ")))
-        for name, cause in found.problems
-    ]
+    problems = [Skipped(file=name, cause=cause, unreadable=True) for name, cause in found.problems]
     named = {problem.file for problem in problems}
     return problems + [
         Skipped(

@@ -10,7 +10,7 @@ from importlib import import_module
 import click
 
 from killtrace import __version__
-from killtrace.errors import KilltraceError, NothingRecognised
+from killtrace.errors import KilltraceError, NothingRecognised, cause_of
 
 GATE_FAILED, BAD_INPUT, NOTHING_RECOGNISED, INTERRUPTED = 1, 2, 3, 130
 
@@ -57,6 +57,11 @@ class Commands(click.Group):
 
             click.echo("killtrace: " + "\n".join(map(inert, str(error).split("\n"))), err=True)
             ctx.exit(NOTHING_RECOGNISED if isinstance(error, NothingRecognised) else BAD_INPUT)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            click.echo(f"killtrace: {cause_of(error)}", err=True)
+            ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("killtrace: interrupted", err=True)
             ctx.exit(INTERRUPTED)

@@ -45,6 +45,7 @@ class Facts:
     age_s: float | None = _value("How long the attempt, run or side call lasted.")
     waited_s: float | None = _value("The silence that a watchdog logged, else the attempt's age.")
     threshold_s: float | None = _value("The killer's limit: as logged, else as recomputed.")
+    limit_today_s: float | None = _value("The killer's limit under today's settings, if one of them sets it.")
     silence_kill: bool = _flag("One of Hermes's five silence detectors ended it.")
     retries_exhausted: bool = _flag("Hermes gave up on the call after all its retries.")
     killer_inferred: bool = _flag("No line names the killer.")

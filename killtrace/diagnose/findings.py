@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+import polars as pl
+
 from killtrace.clock import stamp
 from killtrace.diagnose.conditions import evaluate
 from killtrace.diagnose.evidence import cite
@@ -16,7 +18,7 @@ from killtrace.diagnose.results import AttemptSummary, Evidence, Finding
 from killtrace.diagnose.subjects import Subject
 from killtrace.diagnose.verdicts import Verdict, Wording
 from killtrace.diagnose.waits import stale_threshold
-from killtrace.events import Event
+from killtrace.events import Event, Kind
 from killtrace.ingest.reading import Input
 from killtrace.privacy import showable_name
 from killtrace.text import seconds
@@ -26,6 +28,7 @@ from killtrace.timeouts import SUPERVISORS, Fix, explain_mismatch, give_up_soone
 # A fix allows a quarter more than was needed, in whole minutes, so needs within one step get the same fix.
 _NEED_STEP_S = 48
 _LEAST_LIMIT_S = 300
+_WHOLE_ANSWER = ("nonstream-stale", "request-timeout")
 
 
 class Match(NamedTuple):
@@ -147,6 +150,12 @@ class Findings:
         )
         return steps, f"The log says {seconds(logged)}, but {whose} {given}. {cause}"
 
+    def _slowest(self, model: str | None, limit: float | None) -> float:
+        """Of the model's answers within the limit; a longer latency includes killed attempts."""
+        answers = self._found.events.outline.lazy().filter(pl.col("model").eq_missing(model), kind=Kind.CALL_OK.value)
+        slowest = answers.select(pl.col("seconds").filter(pl.col("seconds") < (limit or math.inf)).max())
+        return slowest.collect().item() or 0.0
+
     def _propose(
         self, action: str, basis: Basis, killer: str | None, needed: float, logged: float | None
     ) -> Fix | None:
@@ -157,6 +166,10 @@ class Findings:
             return wait_longer(resolver, request, killer, needed or None, logged_s=logged) if killer else None
         if killer:
             fix = give_up_sooner(resolver, request, killer)
+            # Without a stream, the length of an answer is its silence, so a shorter limit would have killed it.
+            least = 30 * math.ceil(1.25 * self._slowest(request.model, logged) / 30) if killer in _WHOLE_ANSWER else 0
+            if fix and fix.limit_s < least:
+                fix = give_up_sooner(resolver, request, killer, least)
             return None if fix and logged and fix.limit_s >= logged else fix
         # Nothing ended the call: set a limit that suits the model, and that leaves a supervisor time for a retry.
         resolution = resolver.resolve(request)

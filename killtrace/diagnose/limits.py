@@ -112,6 +112,11 @@ class Limits:
         )
         return self.basis_of(resolver, request)
 
+    def set_today(self, basis: Basis, killer: str | None) -> float | None:
+        """The killer's limit under today's settings, if one of them sets it."""
+        layer = self.basis_of(self.today, basis.request).layer(killer) if self._found.home.settings.known else None
+        return layer.seconds if layer and layer.setting else None
+
     def under_newest(self, basis: Basis) -> Basis:
         """The call as the newest release would stream it."""
         resolver = self.resolver(basis.resolver.settings, basis.resolver.behaviour.releases[-1])

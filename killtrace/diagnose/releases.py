@@ -35,7 +35,9 @@ class Releases:
         self._least = None if home.release_exact else home.release
         if recorded := next((snapshot.release for snapshot in reversed(found.snapshots) if snapshot.release), None):
             self.named, self.source = (self.named, self.source) if overridden else (recorded, "the recording")
-        for version in marks.filter(pl.col("kind") == Kind.VERSION)["reason"].tail(1) if self.named is None else ():
+        for version in (
+            marks.filter(pl.col("kind") == Kind.VERSION)["reason"].drop_nulls().tail(1) if self.named is None else ()
+        ):
             with suppress(InputError):
                 self.named, self.source = Release.parse(version), "a version line in the input"
         self.source = self.source or (

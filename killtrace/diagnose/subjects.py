@@ -45,6 +45,7 @@ class Subjects:
         self._found, self._limits, self._now = found, limits, now
         self._streaks: dict[str | None, list[Attempt]] = {}
         self._of_route = cache(self._route_facts)
+        self._set_today = cache(limits.set_today)
         self._upgrade = cache(lambda basis, killer: upgrade_that_helps(basis.resolver, basis.request, killer))
 
     def derive(self, runs: Sequence[Run], side_calls: Sequence[SideCall]) -> list[Subject]:
@@ -136,6 +137,7 @@ class Subjects:
             attempt.owner_unsure,
         )
         facts.killer_inferred = attempt.lines[0].killer not in (killer, None)
+        facts.limit_today_s = self._set_today(basis, killer)
         facts.retries_exhausted = any(line.reason == "exhausted" for line in attempt.lines)
         facts.late = _is_late(attempt, facts, basis)
         if killer in _TIMERS or facts.platform in ("cron", "subagent"):
@@ -180,6 +182,7 @@ class Subjects:
         subject = Subject(facts, [supervisor or run.last], run, basis=basis)
         if supervisor:
             facts.killer, facts.cause, facts.threshold_s = supervisor.killer, supervisor.cause, supervisor.threshold
+            facts.limit_today_s = self._set_today(basis, supervisor.killer)
             facts.waited_s = supervisor.seconds or supervisor.threshold
             facts.tool = supervisor.tool if supervisor.tool != "none" else None
             if any(attempt.killer == supervisor.killer for call in run.calls[-1:] for attempt in call.attempts):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from killtrace.errors import InputError
 from killtrace.home.files import Problems, noting, read_text
-from killtrace.timeouts import Release, Settings
+from killtrace.timeouts import Settings
 from killtrace.timeouts.documents import Document, parse_config, parse_env
 
 _SECTIONS = {
@@ -24,7 +24,7 @@ _SECTIONS = {
 }
 
 
-def read_settings(config_path: Path | None, env_path: Path | None, release: Release | None = None) -> Settings:
+def read_settings(config_path: Path | None, env_path: Path | None) -> Settings:
     """Files that the user named, so that one that cannot be used raises InputError.
 
     The settings hold for any release: the resolver applies the differences in how releases read them.
@@ -42,7 +42,7 @@ def read_settings(config_path: Path | None, env_path: Path | None, release: Rele
     return settings
 
 
-def settings_from_text(text: str, file: str, first_line: int, release: Release | None = None) -> Settings | None:
+def settings_from_text(text: str, file: str, first_line: int) -> Settings | None:
     """A config quoted in another file, or None if the text is not a Hermes config."""
     try:
         config = parse_config(text, file, first_line)

@@ -24,8 +24,8 @@ RECORD_SCHEMA = pl.Schema(
         "native": pl.Boolean(),  # has the header of Hermes's log files, and so Hermes's own time
     }
 )
-# Colour codes, also as `cat -v` and syslog spell them, and what is left of a record that a crash cut short.
-_DEBRIS = r"(?:\x1b|\^\[|#033|␛)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|(?s:^.*\x00)|[\u200b\ufeff\r]"
+# Colour codes, also as `cat -v` and syslog spell them, and invisible characters.
+_DEBRIS = r"(?:\x1b|\^\[|#033|␛)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00\u200b\ufeff\r]"
 _PARTS = ("stamp", "date", "month", "day", "clock", "level", "session", "logger")
 _MAX_WRAPPED_LINES = 12
 

@@ -126,7 +126,7 @@ def split_lines(block: bytes) -> pl.DataFrame:
     if b"\0" not in block:
         return lines
     # A crash leaves a cut record and NULs, and the next process carries on in the same line.
-    return lines.with_columns(pl.col("text").str.replace(r"^.*\x00([^\x00])", "$1"))
+    return lines.with_columns(pl.col("text").str.replace(r"^.*\x00(?:\x00([^\x00])|([0-9]{4}-))", "${1}${2}"))
 
 
 def telling(texts: pl.Series, catalogue: Catalogue) -> pl.Series:

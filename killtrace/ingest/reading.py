@@ -145,8 +145,27 @@ class Reading:
                 found.span = min(times), max(times)
             events = table([events, without_known(witness, events).with_columns(order=order())])
         self._count_lines(found)
-        found.events = _split(events, logs)
+        found.events = self._split(events, logs)
         return found
+
+    def _split(self, events: pl.DataFrame, logs: Logs) -> Events:
+        """Routine events that had to be parsed with the rest are still handed out only on demand."""
+        is_routine = pl.col("kind").is_in(list(ROUTINE))
+        parsed = events.filter(is_routine)
+
+        def routine(windows: pl.DataFrame) -> pl.DataFrame:
+            logged = logs.routine(windows.with_columns(end="busy") if "busy" in windows else windows)
+            return table(
+                [
+                    logged,
+                    parsed.filter(within(windows, pl.col("order"), pl.col("order"))),
+                    self.recordings.routine(windows, self.catalogue),
+                ]
+            )
+
+        # The wide table is copied only once.
+        kept = events.select("kind", *POSITION).with_row_index().filter(~is_routine & (pl.col("kind") != Kind.NOISE))
+        return Events(events[kept.sort(*POSITION, "index")["index"]], routine)
 
     def _witnesses(self, logged: pl.DataFrame, offset: float | None, found: Input) -> Iterator[pl.DataFrame]:
         """The events of every source but the logs, on the logs' clock, the most telling first."""
@@ -196,7 +215,7 @@ class Reading:
 
     def _take_settings(self, config: File | None, env: File | None) -> None:
         try:
-            settings = read_settings(config.path if config else None, env.path if env else None, self.home.release)
+            settings = read_settings(config.path if config else None, env.path if env else None)
         except InputError as error:
             self.problems.append((next(file.name for file in (config, env) if file), str(error)))
         else:
@@ -204,9 +223,7 @@ class Reading:
 
     def _take_pasted_config(self, name: str, text: str) -> None:
         for fence in _YAML_FENCE.finditer(text) if "```" in text or "~~~" in text else ():
-            if settings := settings_from_text(
-                fence[1], name, text.count("\n", 0, fence.start(1)) + 1, self.home.release
-            ):
+            if settings := settings_from_text(fence[1], name, text.count("\n", 0, fence.start(1)) + 1):
                 self.home = replace(self.home, settings=settings)
                 return
 
@@ -236,17 +253,3 @@ def _age(file: File) -> tuple[int, int, str]:
     rank = next((index for index, name in enumerate(_FILE_ORDER) if file.path.name.startswith(name)), len(_FILE_ORDER))
     rotation = _ROTATION.search(file.path.name)
     return rank, -int(rotation[1]) if rotation else 0, file.name
-
-
-def _split(events: pl.DataFrame, logs: Logs) -> Events:
-    """Routine events that had to be parsed with the rest are still handed out only on demand."""
-    is_routine = pl.col("kind").is_in(list(ROUTINE))
-    parsed = events.filter(is_routine)
-
-    def routine(windows: pl.DataFrame) -> pl.DataFrame:
-        logged = logs.routine(windows.with_columns(end="busy") if "busy" in windows else windows)
-        return table([logged, parsed.filter(within(windows, pl.col("order"), pl.col("order")))])
-
-    # The wide table is copied only once.
-    kept = events.select("kind", *POSITION).with_row_index().filter(~is_routine & (pl.col("kind") != Kind.NOISE))
-    return Events(events[kept.sort(*POSITION, "index")["index"]], routine)

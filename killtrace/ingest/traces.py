@@ -154,7 +154,7 @@ def _described(spans: pl.DataFrame) -> pl.DataFrame:
         pl.col("total_ms").cast(pl.Float64, strict=False),
         name=name,
         provider=pl.when(pl.col("provider") != "hermes-agent").then("provider"),
-        failed=pl.col("code").str.contains("^2$|ERROR").fill_null(False),
+        failed=pl.col("code").str.contains(r"^2(?:\.0)?$|ERROR").fill_null(False),
     ).unique(["trace", "id", "name", "start"], keep="last", maintain_order=True)
     is_turn = name.is_in(["agent", "cron", "hermes.turn"])
     chat = pl.col("operation").is_in(["chat", "text_completion", "generate_content"]) | name.str.starts_with("chat ")
@@ -196,6 +196,7 @@ def _events(spans: pl.DataFrame) -> pl.DataFrame:
         .otherwise(length)
     )
     errors = calls.with_columns(age=age).filter("failed")
+    final = errors.filter(pl.col("retryable").str.to_lowercase() == "false")
     answered = calls.filter(~pl.col("failed") & ~swept)
     error = pl.coalesce("message", "error", "HTTP " + pl.col("status"))
     interrupted = pl.col("final_status").eq_missing("interrupted")
@@ -207,7 +208,8 @@ def _events(spans: pl.DataFrame) -> pl.DataFrame:
         at(
             errors, "end", Kind.ERROR, *route, "error_type", "status", base_url=host, error=error, seconds=pl.col("age")
         ),
-        at(errors.filter(pl.col("retryable").str.to_lowercase() == "false"), "end", Kind.GIVE_UP),
+        # Just after the error that it follows from.
+        at(final.with_columns(pl.col("end") + 0.001), "end", Kind.GIVE_UP),
         at(
             spans.filter(name.str.contains(r"^(?:hermes\.)?tool\.")),
             "end",

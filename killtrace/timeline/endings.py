@@ -117,7 +117,7 @@ class Ending:
     @property
     def exhausted(self) -> bool:
         """Hermes used up its retries, so there was a failed attempt even if no line describes it."""
-        return self.first("reason") == "exhausted"
+        return any(event.reason == "exhausted" for event in self.events)
 
     def accepts(self, event: Event) -> bool:
         return (

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from killtrace.events import Kind, within
-from killtrace.timeline.endings import same_model
+from killtrace.timeline.endings import ECHO_S, same_model
 from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON
 
 _FAILURES = [Kind.KILL, Kind.ABORT, Kind.DROP, Kind.STREAM_ERROR, Kind.ERROR, Kind.INTERRUPT, Kind.SUPERVISOR]
@@ -21,7 +21,11 @@ _SLACK_S = 3.0
 _RESEND_S = 10.0
 
 _kind, _order = pl.col("kind"), pl.col("order")
-_IS_END = _kind.is_in([Kind.TURN_END, Kind.GIVE_UP]) | ((_kind == Kind.INTERRUPT) & (pl.col("reason") == "turn-ended"))
+# A new turn cancels the review that shares its session, whose interrupt is then logged as if it were the new turn's.
+_MAYBE_REVIEWS = pl.col("just_started") | pl.col("cause").eq_missing("review")
+_IS_END = _kind.is_in([Kind.TURN_END, Kind.GIVE_UP]) | (
+    (_kind == Kind.INTERRUPT) & pl.col("reason").eq_missing("turn-ended") & ~_MAYBE_REVIEWS
+)
 _IS_TROUBLE = ~_kind.is_in(_HEALTHY) | pl.col("killer").is_not_null()
 # How long the call had been out, where the line says so and the clock can be trusted; else 0.
 _LASTED = (
@@ -44,10 +48,14 @@ def number_runs(outline: pl.DataFrame) -> pl.DataFrame:
         & (_order.diff() <= _SLACK_S)
         & pl.col("reason").is_null()
     )
-    tagged = tagged.select("row", run=(new_session | starts).cum_sum(), follows=follows.fill_null(False))
+    fresh = _order - pl.when(new_session | starts).then(_order).forward_fill() <= ECHO_S
+    tagged = tagged.select("row", run=(new_session | starts).cum_sum(), follows=follows.fill_null(False), fresh=fresh)
+    just_started = pl.repeat(False, outline.height, eager=True).scatter(tagged["row"], tagged["fresh"])
     run = pl.repeat(None, outline.height, dtype=pl.UInt32, eager=True).scatter(tagged["row"], tagged["run"])
     followers = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(tagged.filter("follows")["row"].implode())
-    return outline.with_columns(run=run, reason=pl.when(followers).then(pl.lit(FOLLOW_ON)).otherwise("reason"))
+    return outline.with_columns(
+        run=run, just_started=just_started, reason=pl.when(followers).then(pl.lit(FOLLOW_ON)).otherwise("reason")
+    )
 
 
 def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.DataFrame:
@@ -55,7 +63,7 @@ def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.Da
     job = pl.col("session").str.extract(CRON_SESSION)
     flags = {
         "started": _kind == Kind.TURN_START,
-        "ended": _IS_END.fill_null(False),
+        "ended": _IS_END,
         "budgeted": _kind == Kind.BUDGET_NOTICE,
     }
     return (
@@ -114,7 +122,7 @@ def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
         "model",
         "order",
         trouble=_IS_TROUBLE,
-        ends=_IS_END.fill_null(False),
+        ends=_IS_END,
         answer=_kind == Kind.CALL_OK,
         lasted=_LASTED,
         pause=pause,

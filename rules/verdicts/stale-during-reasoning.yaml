@@ -35,6 +35,8 @@ summary:
   - {when: repeats > 0, text: "The kill missed its socket, so the one request stayed open and was declared stale again."}
 advice:
   - first:
+      - when: limit_today_s >= 1.9 * threshold_s AND limit_today_s >= 1.25 * coalesce(retry_s, 0)
+        text: Your settings now give {limit_today_s}. If you changed them before this call, restart Hermes.
       - {when: upgrade_version IS NOT NULL, text: "Hermes {upgrade_version} gives this call {upgrade_limit_s}. Upgrade, or wait longer."}
       - when: retry_s < threshold_s / 10 AND NOT answered_late AND fallback_model IS NULL
         text: So quick a retry hints at a stall, which Hermes handled. If these kills recur, wait longer.
@@ -42,7 +44,8 @@ advice:
   - when: repeats > 0 AND NOT answered_late
     text: Only the read timeout ends a request that a kill missed. From Hermes 0.20.0 a kill closes it, so upgrade too.
 fix:
-  - do: wait-longer
+  - when: NOT coalesce(limit_today_s >= 1.9 * threshold_s AND limit_today_s >= 1.25 * coalesce(retry_s, 0), false)
+    do: wait-longer
 fires:
   log: |
     2027-01-02 02:08:00,000 WARNING agent.chat_completion_helpers: Stream stale for 180s (threshold 180s) — no chunks received. model=deepseek-r1 context=~9,000 tokens. Killing connection.

@@ -32,13 +32,21 @@ summary:
   - {when: repeats > 0, text: "The kill missed its socket, so the one request stayed open and was declared stale again."}
 advice:
   - first:
+      - when: limit_today_s <= threshold_s / 1.4
+        text: Your settings now give {limit_today_s}. If you changed them before this call, restart Hermes.
       - when: model IS NULL OR (hybrid_model AND retry_s IS NULL)
         text: If the model was thinking, raise its stale_timeout_seconds. If the provider was down, add a fallback.
+      - when: threshold_s <= 60 AND fallback_model IS NOT NULL
+        text: The limit and the fallback did their job, so there is nothing to change.
+      - {when: threshold_s <= 60, text: "The limit is already short. Add a fallback provider, under fallback_providers."}
       - text: A longer wait will not help. Give up sooner, and fall back to another provider.
   - when: repeats > 0 AND NOT answered_late
     text: Only the read timeout ends a request that a kill missed. From Hermes 0.20.0 a kill closes it, so upgrade too.
 fix:
-  - {when: model IS NOT NULL AND (config_known OR NOT killer_inferred) AND NOT (hybrid_model AND retry_s IS NULL), do: give-up-sooner}
+  - when: >-
+      model IS NOT NULL AND (config_known OR NOT killer_inferred) AND NOT (hybrid_model AND retry_s IS NULL)
+      AND NOT coalesce(limit_today_s <= threshold_s / 1.4, false)
+    do: give-up-sooner
 fires:
   log: |
     2027-01-02 02:08:00,000 WARNING agent.chat_completion_helpers: Stream stale for 180s (threshold 180s) — no chunks received. model=acme-1 context=~9,000 tokens. Killing connection.

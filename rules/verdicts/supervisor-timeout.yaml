@@ -22,6 +22,8 @@ summary:
       - text: The input does not show what it was waiting for.
 advice:
   - first:
+      - when: limit_today_s >= 1.9 * threshold_s
+        text: Your settings now give {limit_today_s}. If you changed them before this call, restart Hermes.
       - {when: "tool IS NOT NULL OR cause = 'in-tool'", text: "No model timeout will help. Find why the tool stalled; if it needs that long, raise this limit."}
       - when: &outwaited >-
           cause = 'in-call' AND killer != 'subagent-timeout' AND coalesce(watchdog_s >= threshold_s, watchdog IS NULL)
@@ -30,7 +32,7 @@ advice:
       - text: If the work needs that long, raise this limit.
 fix:
   - {when: *outwaited, do: give-up-sooner}
-  - do: wait-longer
+  - {when: "NOT coalesce(limit_today_s >= 1.9 * threshold_s, false)", do: wait-longer}
 fires:
   log: |
     2027-01-02 02:15:00,000 ERROR cron.scheduler: Job 'digest' idle for 604s (inactivity limit 600s) | last_activity=executing tool: terminal | iteration=1/90 | tool=terminal
