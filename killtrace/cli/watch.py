@@ -30,6 +30,7 @@ def command(ctx: click.Context, /, home: Path | None, once: bool, output_format:
 
     Shows how long each call has been silent and which timer fires when. HOME defaults to your own Hermes home; its
     profiles are followed too. Without a terminal, writes one line or one JSON object per event. Ctrl-C stops it.
+    For any home, the clock is the present unless --now sets it.
 
     \b
     Examples:

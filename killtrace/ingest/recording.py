@@ -21,7 +21,7 @@ from killtrace.ingest.structured import as_events
 from killtrace.timeouts import SUPERVISORS, Release, Settings
 
 FORMAT_VERSION = 1
-SIGNATURE = re.compile(rb'^[\0 \t]*\{ ?"killtrace": ?([0-9]+), ?"event"', re.MULTILINE)
+SIGNATURE = re.compile(rb'^[\0 \t]*\{ ?(?:"[^\n]{1,8000}?, ?)??"killtrace": ?([0-9]+), ?"', re.MULTILINE)
 _MISSED_BEATS = 3
 _BATCH_BYTES = 4 << 20
 _KINDS = {
@@ -61,7 +61,7 @@ _FLAGS = ("streaming", "background", "final", "failed")
 _STRING = r'"(?:[ !#-\[\]-~]|\\["\\/bfnrt]|\\u[0-9a-cA-CefEF][0-9a-fA-F]{3})*"'
 _PAIR = rf"{_STRING}: ?(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,17}})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
 # polars gives up on a whole block at one half-written line, so only whole flat objects reach it.
-_FLAT_OBJECT = rf'^\{{ ?"killtrace": ?{FORMAT_VERSION}(?:, ?{_PAIR})+ ?\}}\s*$'
+_FLAT_OBJECT = rf'^\{{ ?(?:{_PAIR}, ?)*"killtrace": ?{FORMAT_VERSION}(?:, ?{_PAIR})+ ?\}}\s*$'
 
 _UNHURRIED = "|".join(name for name, kind in _KINDS.items() if kind in (*ROUTINE, Kind.NOISE))
 # As the recorder lays a line out. Any other layout is parsed at once.
@@ -171,7 +171,7 @@ class Recordings:
         """Most lines are routine, and wait unparsed. A process's last line is parsed: it shows how long that lived."""
         head = pl.col("text").str.extract_groups(_ROUTINE_HEAD).alias("head")
         lines = lines.with_columns(head).unnest("head")
-        can_wait = (pl.col("event") == "waiting").fill_null(False) & ~pl.struct("source", "process").is_last_distinct()
+        can_wait = pl.col("event").is_not_null() & ~pl.struct("source", "process").is_last_distinct()
         t = pl.col("epoch").cast(pl.Float64) + pl.col("offset").cast(pl.Float64)
         unparsed = lines.filter(can_wait & (pl.col("event") != "waiting"))
         self._unparsed.append(unparsed.select("source", "line", "text", t=t))

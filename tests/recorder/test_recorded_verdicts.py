@@ -54,5 +54,28 @@ def test_damaged_lines_and_unknown_events_spoil_nothing_else(tmp_path):
     assert [one.cause for one in killtrace.analyze(tmp_path / "odd.jsonl").skipped] == ["2 damaged lines left out"]
 
 
+def test_a_recording_that_a_tool_has_rewritten(tmp_path):
+    events = map(json.loads, (RECORDINGS / "breaker.jsonl").read_text().splitlines())
+    (tmp_path / "sorted.jsonl").write_text("".join(json.dumps(event, sort_keys=True) + "\n" for event in events))
+    assert told(tmp_path / "sorted.jsonl") == EXPECTED["breaker"]
+
+
+def test_a_killed_process_has_not_been_hanging_ever_since():
+    report = killtrace.analyze(RECORDINGS / "cron-killed.jsonl", now="2099-01-01T00:00")
+    assert (report.in_flight, [kill.killer for kill in report.kills]) == ([], ["process-exit"])
+    assert report.summary.time_lost_s < 60
+
+
+def test_a_restart_with_the_same_pid_is_another_process(tmp_path):
+    killed, later = (
+        [json.loads(line) for line in (RECORDINGS / name).read_text().splitlines()]
+        for name in ("cron-killed.jsonl", "healthy.jsonl")
+    )
+    events = [{**event, "pid": 1, "instance": "aa"} for event in killed]
+    events += [{**event, "pid": 1, "instance": "bb", "t": event["t"] + 7200} for event in later[:-1]]
+    (tmp_path / "both.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    assert killtrace.analyze(tmp_path / "both.jsonl").summary.time_lost_s < 60
+
+
 def test_the_sample(samples):
     assert told(samples / "recording.jsonl")[0] == {STALE, CRON_HANG, "supervisor-timeout"}
