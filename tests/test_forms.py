@@ -129,7 +129,6 @@ def test_a_large_log_is_read_twice_and_gives_the_same(tmp_path, monkeypatch):
         (blocks, "BLOCK_BYTES", 9000),
         (lines, "BLOCK_BYTES", 2000),
         (lines, "_EDGE_LINES", 1),
-        (lines, "_WORTH_SIFTING", 0),
         (reading, "_HELD_BYTES", 0),
     ]:
         monkeypatch.setattr(module, name, value)

@@ -23,6 +23,9 @@ READ_ERRORS = (OSError, EOFError, zlib.error)
 
 Progress = Callable[[int], None]
 
+# Once it has freed a buffer this large, glibc reuses the memory of our blocks instead of mapping each afresh.
+bytes(31 << 20)
+
 
 class Unreadable(Exception):
     """Why a file cannot be read, or read further."""

@@ -50,6 +50,7 @@ PLACEHOLDERS = {
     "level": r"DEBUG|INFO|WARNING|ERROR|CRITICAL",
     "logger": r"[A-Za-z_][A-Za-z0-9_.-]*",
 }
+_ASCII = {r"\w": "[A-Za-z0-9_]", r"\d": "[0-9]", r"\b": r"(?-u:\b)"}
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 SHOWABLE = frozenset(SCHEMA) - {"text", "job_name", "base_url", "thread"}
 SETTABLE = frozenset(name for name in SHOWABLE if SCHEMA[name] in (pl.String, pl.Boolean)) - {"kind", "channel", "rule"}
@@ -63,6 +64,8 @@ def regex(pattern: str, *, capture: bool = True) -> str:
     """A rule's pattern with its placeholders spelt out."""
     group = "(?<{0}>{1})" if capture else "(?:{1})"
     pattern = pattern if capture else _GROUP.sub("(?:", pattern)
+    # Hermes's own words are ASCII, and Unicode's word characters take ten times as long to compile.
+    pattern = re.sub(r"\\.", lambda escape: _ASCII.get(escape[0], escape[0]), pattern)
     return PLACEHOLDER.sub(lambda found: group.format(found[1], PLACEHOLDERS[found[1]]), pattern)
 
 

@@ -52,11 +52,10 @@ def open_envelopes(
 def native_records(lines: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records of the lines that have the header of Hermes's log files, and the other lines."""
     tried = captured(lines, "text", catalogue.headers["file"].pattern)
-    hit = tried["matched"].is_not_null()
-    records = tried.filter(hit).with_columns(
-        message=pl.col("text").str.strip_prefix(pl.col("matched")), t=_stamp(), excerpt=False, native=True
-    )
-    return records.select(RECORD_SCHEMA.names()), lines.filter(~hit)
+    # A slice shares the line's bytes.
+    message = pl.col("text").str.slice(pl.col("matched").str.len_chars())
+    records = tried.with_columns(message=message, t=_stamp(), excerpt=False, native=True).select(RECORD_SCHEMA.names())
+    return records.drop_nulls("message"), lines.filter(tried["matched"].is_null())
 
 
 def _stamp() -> pl.Expr:

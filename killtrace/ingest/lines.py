@@ -24,8 +24,6 @@ LINE_SCHEMA = pl.Schema({"source": pl.Int64(), "line": pl.Int64(), "text": pl.St
 PASTE_BYTES = 1 << 20
 # A log's first and last stamps are on lines of any kind, and a traceback may stand between them and the end.
 _EDGE_LINES = 100
-# In fewer lines than this, parsing a marked line in vain costs less than compiling the pattern that would rule it out.
-_WORTH_SIFTING = 5000
 _LOG_NAME = re.compile(r"(?:agent|errors|gateway|gui)\.log(?:[.-][\w.-]+)?$")
 _WORKERS = 2
 # A copy, since a view would keep its whole block in memory.
@@ -75,7 +73,7 @@ class Lines:
             for numbers, block in self._cut_out(source, ranges["after"].to_list(), ranges["before"].to_list()):
                 lines = split_lines(block).select(source=pl.lit(source, pl.Int64), text="text")
                 lines = lines.with_columns(line=numbers.head(lines.height)).select(LINE_SCHEMA.names())
-                found.append(_marked(lines, _sieves(catalogue).routine_markers).with_columns(_OWN_TEXT))
+                found.append(_marked(lines, _sieves(catalogue).routine).with_columns(_OWN_TEXT))
         return pl.concat(found)
 
     def _cut_out(self, source: int, afters: list[int], befores: list[int]) -> Iterator[tuple[pl.Series, bytes]]:
@@ -131,7 +129,7 @@ def split_lines(block: bytes) -> pl.DataFrame:
 
 def telling(texts: pl.Series, catalogue: Catalogue) -> pl.Series:
     """Whether each line may be an event."""
-    return texts.str.contains(_sieves(catalogue).all_markers)
+    return texts.str.contains(_sieves(catalogue).anywhere)
 
 
 def _every_line(block: bytes) -> tuple[pl.Series, pl.DataFrame]:
@@ -142,12 +140,10 @@ def _every_line(block: bytes) -> tuple[pl.Series, pl.DataFrame]:
 def _outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> tuple[pl.Series, pl.DataFrame]:
     lines, sieves = split_lines(block), _sieves(catalogue)
     inner = lines.slice(3, max(lines.height - 3 - _EDGE_LINES, 0))
-    # Behind another tool's prefix, a routine line needs its neighbours to get its date.
-    marked = _marked(inner, sieves.outline_markers if is_log_file else sieves.all_markers)
-    if lines.height > _WORTH_SIFTING:
-        known = marked["text"].str.contains(sieves.outline)
-        rest = marked.filter(~known)
-        marked = pl.concat([marked.filter(known), rest.filter(~rest["text"].str.contains(sieves.quiet))]).sort("line")
+    marked = _marked(inner, sieves.in_log_file if is_log_file else sieves.anywhere)
+    if not is_log_file:
+        # Behind another tool's prefix a routine line has to stay, since its neighbours give it its date.
+        marked = marked.filter(~marked["text"].str.contains(sieves.routine_record))
     outline = pl.concat([lines.head(3), marked, lines.slice(3 + inner.height)]).drop_nulls()
     return _offsets(block, lines["text"]), outline.with_columns(_OWN_TEXT)
 
@@ -173,35 +169,26 @@ def _numbers(spans: list[tuple[int, int]]) -> pl.Series:
 
 @dataclass(frozen=True)
 class _Sieves:
-    """Literals, which are quick to find anywhere in a line, and patterns that then tell a record's own words."""
+    """Patterns for the lines worth parsing. All but the last begin with literals, which are quick to find."""
 
-    outline_markers: str
-    routine_markers: str
-    all_markers: str
-    outline: str
-    quiet: str
-    """A record that matters only if `outline` matches it: no warning, or a routine one."""
+    in_log_file: str
+    anywhere: str
+    routine: str
+    routine_record: str
 
 
 @cache
 def _sieves(catalogue: Catalogue) -> _Sieves:
-    routine = [rule for rule in catalogue.messages.values() if rule.event in ROUTINE]
-    outline = [rule for rule in catalogue.messages.values() if rule.event not in ROUTINE]
-    markers = {rule.marker for rule in outline} | {word for rule in catalogue.unknown for word in rule.words}
-    routine_markers = {rule.marker for rule in routine}
-    no_warning = catalogue.record.replace("|WARNING|ERROR|CRITICAL", "")
-
-    def records(patterns: Iterable[str]) -> str:
-        pattern = f"{catalogue.record}(?:{'|'.join(regex(pattern, capture=False) for pattern in patterns)})"
-        # Unicode classes take several times as long to compile.
-        return pattern.replace(r"[\w", "[A-Za-z0-9_").replace(r"\w", "[A-Za-z0-9_]")
-
+    rules = catalogue.messages.values()
+    routine = [rule for rule in rules if rule.event in ROUTINE]
+    logged = {rule.marker for rule in rules if rule.event not in ROUTINE and not rule.status}
+    warnings = [rf"(?:WARNING|ERROR) (?:\[[^ ]*\] )?(?:{rule.loggers.removeprefix('^')})" for rule in catalogue.unknown]
+    words = {word for rule in catalogue.unknown for word in rule.words}
     return _Sieves(
-        outline_markers=any_of(markers),
-        routine_markers=any_of(routine_markers),
-        all_markers=any_of(markers | routine_markers),
-        outline=records(rule.pattern for rule in outline),
-        quiet=f"{no_warning}|{records(rule.pattern for rule in routine)}",
+        in_log_file="|".join([any_of(logged), *warnings]),
+        anywhere=any_of({*catalogue.by_marker, *words}),
+        routine=any_of({rule.marker for rule in routine}),
+        routine_record=f"{catalogue.record}(?:{'|'.join(regex(rule.pattern, capture=False) for rule in routine)})",
     )
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import polars as pl
 
-from killtrace.events import SCHEMA, Kind, within
+from killtrace.events import Kind, within
 from killtrace.ingest.catalogue import Catalogue, any_of, regex
 from killtrace.ingest.envelope import native_records, open_envelopes
 from killtrace.ingest.lines import LINE_SCHEMA, Lines
@@ -33,7 +34,7 @@ class Logs:
         records = without_quotes(records, lines.log_files).with_columns(order=order())
         self._marks = records.select("source", "order", after=pl.col("line").shift(), before="line")
         events, unmatched = recognise(without_copies(records, lines.log_files), catalogue)
-        self.events = events.select(SCHEMA.names())
+        self.events = events
         self.unknown_warnings = _unknown_warnings(unmatched, catalogue)
         telling = events["source"].filter(events["kind"] != Kind.ERROR_DETAIL).unique()
         theirs = unmatched.filter(pl.col("logger").str.contains(catalogue.loggers))
@@ -43,11 +44,9 @@ class Logs:
             *telling,
             *rest.filter(pl.col("logger").str.contains(catalogue.loggers))["source"].unique(),
         }
-        stamps = pl.concat(frame.select("t", "order") for frame in (events, theirs)).drop_nulls()
-        last = stamps.select(pl.col("t").filter(pl.col("order") == pl.col("order").max()).last()).item()
-        self.span: tuple[float, float] | None = (
-            None if last is None else (stamps.select(pl.col("t").min()).item(), last)
-        )
+        times, orders = (pl.concat([events[name], theirs[name]], rechunk=False) for name in ("t", "order"))
+        latest = times.filter(orders == (orders.filter(times.is_not_null()).max() or 0)).drop_nulls()
+        self.span = cast("tuple[float, float] | None", (times.min(), latest[-1]) if len(latest) else None)
 
     def routine(self, windows: pl.DataFrame) -> pl.DataFrame:
         """A routine line's time lies between those of the outline lines around it, so only some need reading."""
@@ -61,20 +60,21 @@ class Logs:
             pl.col("session").is_in(windows["session"].unique().implode()).fill_null(True),
             within(windows, pl.col("order"), pl.col("order")),
         )
-        return recognise(without_copies(records, self._lines.log_files), self._catalogue)[0].select(SCHEMA.names())
+        return recognise(without_copies(records, self._lines.log_files), self._catalogue)[0]
 
     def bounds(self) -> Iterator[Bound]:
-        wanted = {wording.message for wording in self._catalogue.wordings}
-        by_rule = (
-            self.events.select("rule", "order", "text")
-            .filter(pl.col("rule").is_in(wanted))
-            .partition_by("rule", as_dict=True)
+        events = pl.DataFrame([self.events[name] for name in ("rule", "order", "text")]).lazy()
+        present = set(self.events["rule"].unique())
+        wordings = [wording for wording in self._catalogue.wordings if wording.message in present]
+        spans = (
+            events.filter(rule=wording.message)
+            .select(pl.col("order").filter(pl.col("text").str.contains(regex(wording.pattern, capture=False))))
+            .select(first=pl.col("order").min(), last=pl.col("order").max())
+            for wording in wordings
         )
-        for wording in self._catalogue.wordings:
-            if (rows := by_rule.get((wording.message,))) is not None:
-                times = rows.filter(pl.col("text").str.contains(regex(wording.pattern)))["order"]
-                if len(times):
-                    yield Bound(times.min(), times.max(), wording.since, wording.until)  # type: ignore[arg-type]
+        for wording, span in zip(wordings, pl.collect_all(spans, engine="in-memory"), strict=True):
+            for first, last in span.drop_nulls().rows():
+                yield Bound(first, last, wording.since, wording.until)
 
 
 def _unknown_warnings(unmatched: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TypeVar
 
 import polars as pl
@@ -10,20 +11,23 @@ import polars as pl
 from killtrace.ingest.catalogue import regex
 
 T = TypeVar("T")
+_WORTH_THREADS = 20_000
 
 
 def captured(frame: pl.DataFrame, column: str, pattern: str, *, anchored: bool = True) -> pl.DataFrame:
     """The frame with the pattern's groups as columns, and the whole match as `matched`. Null groups change nothing."""
-    groups = (
-        frame.lazy()
-        .select(pl.col(column).str.extract_groups(f"{'^' if anchored else ''}(?<matched>{regex(pattern)})"))
-        .unnest(column)
-        .collect(engine="streaming" if frame.height > 5000 else "in-memory")
-    )
-    return frame.with_columns(
-        group.fill_null(frame[group.name]) if group.name in frame and group.name != "matched" else group
-        for group in groups
-    )
+    plan = frame.lazy().select(_groups(column, pattern, anchored)).unnest(column)
+    groups = plan.collect(engine="streaming" if frame.height > _WORTH_THREADS else "in-memory")
+    columns = {series.name: series for series in frame.iter_columns()}
+    for group in groups.iter_columns():
+        earlier = columns.get(group.name) if group.name != "matched" and group.has_nulls() else None
+        columns[group.name] = group if earlier is None else group.zip_with(group.is_not_null(), earlier)
+    return pl.DataFrame(list(columns.values()))
+
+
+@cache
+def _groups(column: str, pattern: str, anchored: bool) -> pl.Expr:
+    return pl.col(column).str.extract_groups(f"{'^' if anchored else ''}(?<matched>{regex(pattern)})")
 
 
 def first_match(
@@ -34,9 +38,12 @@ def first_match(
         if frame.is_empty():
             return
         tried = captured(frame, column, pattern, anchored=anchored)
-        hit = tried["matched"].is_not_null()
-        if hit.any():
-            yield rule, tried.filter(hit)
-            frame = frame.filter(~hit)
+        missed = tried["matched"].null_count()
+        if not missed:
+            yield rule, tried
+            return
+        if missed < frame.height:
+            yield rule, tried.drop_nulls("matched")
+            frame = frame.filter(tried["matched"].is_null())
     if not frame.is_empty():
         yield None, frame

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from killtrace.ingest.matching import captured, first_match
 _ERROR_CHARS = 600
 # A name is never taken from a prompt or an error's body, which may spell `model=` too.
 _NAMES = re.compile(r"\{(?:session|model|provider|base_url|error_type)\}")
-_FREE_TEXT = r" (?:msg|summary|error)=.*"
+_OWN_WORDS = pl.col("message").str.replace(r" (?:msg|summary|error)=.*", "").alias("own_words")
 _STATUS = r"(?:HTTP |Error code: |\[)([45][0-9]{2})\b"
 
 
@@ -53,27 +54,29 @@ def _matches(
 
 
 def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
-    for name in rule.fields:
-        pattern = catalogue.fields[name]
-        scope = pl.col("message").str.replace(_FREE_TEXT, "") if _NAMES.search(pattern) else pl.col("message")
-        part = captured(part.with_columns(scope=scope), "scope", pattern, anchored=False)
-    if "minutes" in part:
-        part = part.with_columns(seconds=pl.col("minutes").cast(pl.Float64) * 60)
+    patterns = [catalogue.fields[name] for name in rule.fields]
+    if any(map(_NAMES.search, patterns)):
+        part = part.with_columns(_OWN_WORDS)
+    for pattern in patterns:
+        part = captured(part, "own_words" if _NAMES.search(pattern) else "message", pattern, anchored=False)
+    constants = (("kind", rule.event.value), ("rule", rule.id), *rule.set.items())
+    return part.select(_columns(tuple(part.columns), constants, rule.status))
+
+
+@cache
+def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], ...], status: bool) -> list[pl.Expr]:
+    """An event's fields, from a record and what a rule captured in it."""
+    columns = {name: pl.col(name) for name in (*SCHEMA, "error") if name in present}
+    if "tokens" in columns:
+        columns["tokens"] = columns["tokens"].str.replace_all(",", "", literal=True)
+    columns = {name: column.cast(SCHEMA.get(name, pl.String), strict=False) for name, column in columns.items()}
+    if "minutes" in present:
+        columns["seconds"] = pl.col("minutes").cast(pl.Float64) * 60
     logged = pl.when("excerpt").then(pl.lit(Channel.EXCERPT.value)).otherwise(pl.lit(Channel.LOG.value))
     # A status line's words after a log header are a log record, such as a cron job's error.
-    channel = pl.when(pl.col("level").is_null() & rule.status).then(pl.lit(Channel.STATUS.value)).otherwise(logged)
-    constants = {"kind": rule.event.value, "rule": rule.id, **rule.set}
-    part = part.with_columns(*(pl.lit(value).alias(name) for name, value in constants.items()), channel=channel)
-    return part.select(_typed(part, name) for name in (*SCHEMA, "error") if name in part)
-
-
-def _typed(part: pl.DataFrame, name: str) -> pl.Expr:
-    column = pl.col(name)
-    if name == "error" or part.schema[name] == SCHEMA[name]:
-        return column
-    if name == "tokens":
-        column = column.str.replace_all(",", "", literal=True)
-    return column.cast(SCHEMA[name], strict=False)
+    unheaded = pl.when(pl.col("level").is_null()).then(pl.lit(Channel.STATUS.value)).otherwise(logged)
+    columns |= {name: pl.lit(value) for name, value in constants} | {"channel": unheaded if status else logged}
+    return [column.alias(name) for name, column in columns.items()]
 
 
 def classified(events: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

@@ -27,7 +27,7 @@ from killtrace.text import count
 from killtrace.timeouts import Release, Settings, load_behaviour
 
 _SQLITE = b"SQLite format 3\0"
-_HELD_BYTES = 16 << 20
+_HELD_BYTES = 32 << 20
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _YAML_FENCE = re.compile(
     r"^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#.*\n)*[a-z_]+: *\r?\n)(.*?)^ *(?:```|~~~)", re.MULTILINE | re.DOTALL

@@ -2,14 +2,14 @@
 messages:
   - id: turn.start
     event: turn_start
-    marker: "conversation turn"
+    marker: " turn: "
     pattern: 'conversation turn: session={session} model={model} provider=(?:{provider})? platform={platform}(?: history=[0-9]+ msg=.(?<reason>Review) the conversation above)?'
     fields: [review]
     shows: "conversation turn: model={model}[ provider={provider}] platform={platform}"
     example: "conversation turn: session=20270102_020500_a1b2c3 model=acme-1 provider=openrouter platform=cli history=0 msg='hi'"
   - id: turn.start-cut
     event: turn_start
-    marker: "conversation turn"
+    marker: " turn: "
     pattern: 'conversation turn:'
     fields: [session, model, provider]
     shows: "conversation turn:[ model={model}]"
@@ -30,7 +30,7 @@ messages:
     example: "Turn ended: reason=text_response(finish_reason=stop) model=acme-1 api_calls=2/90"
   - id: turn.crash
     event: turn_end
-    marker: "conversation raised"
+    marker: "n raised"
     pattern: 'run_conversation raised'
     set: {reason: crashed}
     shows: "run_conversation raised"
@@ -57,7 +57,7 @@ messages:
     example: "tui turn finished: ui_session=1 session_key=k agent_session_id=20270102_020500_a1b2c3 status=error error_retained=False"
   - id: turn.answered
     event: turn_end
-    marker: "response ready"
+    marker: " ready: "
     pattern: 'response ready: platform={platform} .*?time={seconds}s'
     set: {reason: answered}
     shows: "response ready: platform={platform} time={seconds}s"

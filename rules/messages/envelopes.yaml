@@ -46,7 +46,7 @@ prefixes:
     pattern: '\[subagent-[0-9]+\] +'
     example: "[subagent-0] "
   - id: chat
-    pattern: '(?:\[[^\]]{4,30}\] *)?(?:[\w .-]{1,30}: *)?(?<keep>[⚠❌⚡⏱])'
+    pattern: '(?:\[[^\]]{4,30}\] *)?(?:[^:\[\]●❯┊=]{1,30}: *)?(?<keep>[⚠❌⚡⏱])'
     example: "[02/01/2027 02:05] Hermes: ⚠"
   # Emoji, whole or mangled. The marks of the user's own prompt and of tool output stay, so nothing matches after them.
   - id: symbols

@@ -74,7 +74,7 @@ messages:
     example: "Invalid API response (retry 1/3): response.choices is empty | Provider: custom"
   - id: error.summary
     event: error
-    marker: "summary"
+    marker: "Failed to get"
     pattern: 'Failed to get summary response: {error}'
     shows: "Failed to get summary response[: HTTP {status}][ ({cause})]"
     example: "Failed to get summary response: Error code: 500 - {'error': 'busy'}"
@@ -87,7 +87,7 @@ messages:
     example: "Retrying API call in 2.4s (attempt 1/3) thread=MainThread:14 provider=custom model=acme-1 error=Connection error."
   - id: error.auto-recovery
     event: retry
-    marker: "auto-recovery"
+    marker: "-recovery"
     pattern: 'Provider unavailable .*auto-recovery cycle [0-9/]+, retrying in {seconds}s'
     shows: "auto-recovery, retrying in {seconds}s"
     example: "Provider unavailable (timeout) — auto-recovery cycle 1/5, retrying in 15s thread=MainThread:14"
@@ -142,7 +142,7 @@ messages:
     example: "Empty response (no content or reasoning) after 3 retries. No fallback available. model=acme-1 provider=custom"
   - id: error.compression-failed
     event: give_up
-    marker: "compression "
+    marker: "pression "
     pattern: '(?:413|Context) compression failed after'
     set: {killer: provider, cause: context-size}
     shows: "Request too large, and compression failed."

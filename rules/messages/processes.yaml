@@ -30,30 +30,43 @@ messages:
 
   - id: side.compression-start
     event: side_start
-    marker: "compression "
+    marker: "pression "
     pattern: 'context compression started: session={session}'
     set: {tool: compression}
     shows: "context compression started"
     example: "context compression started: session=20270102_020500_a1b2c3 messages=213 tokens=~98,410 model=acme-1 focus=None"
   - id: side.compression-done
     event: side_end
-    marker: "compression "
+    marker: "pression "
     pattern: 'context compression done: session={session}'
     shows: "context compression done"
     example: "context compression done: session=20270102_030500_d4e5f6 messages=205->8 rough_tokens=~21,170"
   - id: side.compression-timeout
     event: side_error
-    marker: "compression "
+    marker: "pression "
     pattern: '(?:Context|Session hygiene|Turn-start preflight|Preflight) compression (?:for session \S+ )?(?:(?:made no progress for|reached its total ceiling after|timed out after) {seconds}s|timed out)'
     set: {tool: compression, cause: timeout}
     shows: "compression timed out[ after {seconds}s]"
     example: "Context compression made no progress for 120.0s (total wait 120.0s, ceiling 600.0s); continuing without compression"
   - id: side.failure
     event: side_error
-    marker: "Auxiliary "
-    pattern: 'Auxiliary {tool}(?: \(async\))?: (?:transient transport error|timeout on the critical path|connection error|timeout|request timeout){error}'
+    marker: ": connection error"
+    pattern: 'Auxiliary {tool}(?: \(async\))?: connection error{error}'
     shows: "Auxiliary {tool} failed ({cause})"
     example: "Auxiliary compression: connection error on auto (Request timed out.), trying fallback"
+  - id: side.transient-failure
+    event: side_error
+    marker: ": transient"
+    pattern: 'Auxiliary {tool}(?: \(async\))?: transient transport error{error}'
+    shows: "Auxiliary {tool} failed ({cause})"
+    example: "Auxiliary approval: transient transport error; retrying once on the same provider: Request timed out."
+  - id: side.timeout
+    event: side_error
+    marker: "timeout on "
+    pattern: 'Auxiliary {tool}(?: \(async\))?: (?:request )?timeout on {error}'
+    set: {cause: timeout}
+    shows: "Auxiliary {tool} failed ({cause})"
+    example: "Auxiliary compression: timeout on the critical path; skipping same-provider retry and falling back"
   - id: side.failure-status
     event: side_error
     status: true
@@ -70,11 +83,19 @@ messages:
     example: "Title generation failed: Request timed out."
   - id: side.summary
     event: side_error
-    marker: "summary"
-    pattern: '(?:Failed to generate context summary|Compression summary failed): {error}'
+    marker: "xt summary: "
+    pattern: 'Failed to generate context summary: {error}'
     set: {tool: compression}
     shows: "Failed to generate context summary ({cause})"
     example: "Failed to generate context summary: Request timed out.. Further summary attempts paused for 60 seconds."
+  - id: side.summary-status
+    event: side_error
+    status: true
+    marker: "summary failed"
+    pattern: 'Compression summary failed: {error}'
+    set: {tool: compression}
+    shows: "Compression summary failed ({cause})"
+    example: "⚠ Compression summary failed: Request timed out."
 
   - id: gateway.start
     event: gateway_start
@@ -96,7 +117,7 @@ messages:
     example: "Shutdown watchdog fired after 60s — forcing process exit (asyncio drain path appears wedged)"
   - id: process.closed
     event: process_exit
-    marker: "(agent_close, shared=True"
+    marker: "_close, shared=True"
     pattern: '\w+ client closed \(agent_close, shared=True[^)]*\) thread=MainThread'
     fields: [provider, model]
     shows: "client closed (agent_close) thread=MainThread"
@@ -115,7 +136,7 @@ messages:
     example: "╭─ Hermes Agent v0.19.0 (2026.7.20) ─╮"
   - id: version.dump
     event: version
-    marker: "version: "
+    marker: "rsion: "
     pattern: 'version: +(?<reason>0\.[0-9]+\.[0-9]+)\S* [(\[]'
     shows: "version: {reason}"
     example: "version:          0.13.0 (2026.5.7) [a1b2c3d4]"
