@@ -135,3 +135,12 @@ def within(windows: pl.DataFrame, start: pl.Expr, end: pl.Expr) -> pl.Expr:
     begun = pl.lit(windows["start"]).search_sorted(end, side="right")
     reach = pl.concat([pl.Series([float("-inf")]), windows["end"].cum_max()])
     return pl.lit(reach).gather(begun) >= start
+
+
+def of_own_windows(events: pl.DataFrame, windows: pl.DataFrame) -> pl.DataFrame:
+    """The untagged events, and those inside a window of their own session."""
+    own = windows.select("session", "start", "end").drop_nulls().sort("start")
+    own = own.with_columns(pl.col("end").cum_max().over("session"))
+    placed = events.select("session", "order").with_row_index().sort("order")
+    placed = placed.join_asof(own, left_on="order", right_on="start", by="session", check_sortedness=False)
+    return events[placed.filter(pl.col("session").is_null() | (pl.col("order") <= pl.col("end")))["index"].sort()]

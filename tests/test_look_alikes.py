@@ -265,3 +265,11 @@ def test_a_long_context_suffix_is_part_of_the_models_name(tmp_path):
 def test_a_failed_turn_in_a_trace_is_one_run(cases):
     (finding,) = killtrace.analyze(cases["trace-http-401"].input).findings
     assert (finding.call, finding.severity) == (2, "warning")
+
+
+def test_two_sessions_that_fit_one_kill_are_said_to(log):
+    log.turn(0).turn(0.2, OTHER).kill(180.3).answer(200, 199.8).answer(201, 200.8, OTHER).end(202).end(
+        202, session=OTHER
+    )
+    (finding,) = log.analyze().findings
+    assert "another session fits it as well" in finding.summary

@@ -74,7 +74,7 @@ def read_inputs(
         for group in discovery.groups.values():
             reading = Reading(group, options.hermes_version, rules)
             reading.read_all(meter.advance)
-            found = reading.finish(_date_hint(options, group.own and options.at_present))
+            found = reading.finish(_date_hint(options, group.own and options.at_present), keep_text=options.raw)
             inputs.skipped += _skipped(found)
             if found.recognised or found.home.settings.known:
                 inputs.found.append(found)

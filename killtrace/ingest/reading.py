@@ -27,6 +27,7 @@ from killtrace.text import count
 from killtrace.timeouts import Release, Settings, load_behaviour
 
 _SQLITE = b"SQLite format 3\0"
+_NO_TEXT = pl.lit(None, pl.String).alias("text")
 _HELD_BYTES = 32 << 20
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _YAML_FENCE = re.compile(
@@ -117,7 +118,8 @@ class Reading:
                 self._take_pasted_config(self.sources[source].name, first.decode(errors="replace"))
             self.lines.add(source, self.sources[source].name, blocks, self.catalogue, again)
 
-    def finish(self, now: float | None) -> Input:
+    def finish(self, now: float | None, *, keep_text: bool = False) -> Input:
+        """Only `keep_text` keeps the lines themselves, which are most of a large log's memory."""
         logs = Logs(self.lines, self.catalogue, now)
         events, span = logs.events, logs.span
         found = Input(
@@ -145,7 +147,7 @@ class Reading:
                 found.span = min(times), max(times)
             events = table([events, without_known(witness, events).with_columns(order=order())])
         self._count_lines(found)
-        found.events = self._split(events, logs)
+        found.events = self._split(events if keep_text else events.with_columns(_NO_TEXT), logs)
         return found
 
     def _split(self, events: pl.DataFrame, logs: Logs) -> Events:

@@ -75,7 +75,7 @@ def headline(report: Report, found: list[Problem]) -> str:
     parts = (
         release(report.homes[0]) if len(report.homes) == 1 else count(len(report.homes), "input"),
         f"{calls} in {count(summary.turns, 'turn')}" if summary.turns else summary.completed_calls and calls,
-        first if first == last else f"{first} to {last}",
+        first if first == last else f"{first} to {last[-5:] if first[:-5] == last[:-5] else last}",
         serious
         and count(serious, "problem") + (f", {duration(summary.time_lost_s)} lost" if summary.time_lost_s else ""),
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from killtrace.events import POSITION, Event, Events, Kind, rows, table
+from killtrace.events import POSITION, Event, Events, Kind, of_own_windows, rows, table
 from killtrace.timeline.builder import Builder
 from killtrace.timeline.endings import fold
 from killtrace.timeline.model import Run, SideCall
@@ -34,7 +34,7 @@ def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Ex
     every_run = summarise_runs(outline, names)
     whole = pl.col("budgeted") | (pl.col("span") > budget_s if budget_s else False)
     chosen, windows = select_suspects(outline, every_run, whole if in_full is None else whole | in_full)
-    story = list(
-        rows(table([chosen.select(Event._fields), events.routine(windows)]).sort(POSITION, maintain_order=True))
-    )
+    # A request of a run that is not being rebuilt would open a run that nothing closes.
+    routine = of_own_windows(events.routine(windows), windows)
+    story = list(rows(table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True)))
     return Timeline(outline, every_run, Builder(names).build(fold(story)), side_timeouts(story))

@@ -112,9 +112,11 @@ class OpenRuns:
             waited = between(progress.since, line.t)
             if lasted is None or (last and last.socket_open and not timer):
                 return waited if progress.run.shows_successes or waited < 3600 else None
+            # The request line that it was given may have been a neighbour's, so its own last line counts too.
+            surpluses = (waited - lasted, between(progress.asked or progress.since, line.t) - lasted)
             # A kill gives only the silence, which may have begun long after the request.
-            fits = -ECHO_S <= waited - lasted <= (_BACK_OFF_S if ending.age is not None else DAY)
-            return abs(waited - lasted) if fits else None
+            most = _BACK_OFF_S if ending.age is not None else DAY
+            return min((abs(surplus) for surplus in surpluses if -ECHO_S <= surplus <= most), default=None)
 
         return _best(self._recent(line, (lasted or 0) + DAY), distance)
 

@@ -18,6 +18,7 @@ class Progress:
     __slots__ = (
         "answered",
         "armed",
+        "asked",
         "call",
         "closes_clients",
         "in_side_call",
@@ -34,6 +35,7 @@ class Progress:
         self.call: Call | None = None
         self.waiting = False
         self.since: float | None = None  # when the wait began, if there is a clock
+        self.asked: float | None = None  # the same, leaving out request lines with no tag
         self.armed: float | None = None
         self.opening: Event | None = None
         self.request: Event | None = None
@@ -83,9 +85,12 @@ class Progress:
     def wait(self, opening: Event, delay: float = 0.0, *, inner: bool = False) -> None:
         self.waiting, self.opening, self.request, self.answered, self.output = True, opening, None, False, None
         self.since = None if opening.t is None else opening.t + delay
+        if opening.session or opening.kind != Kind.REQUEST:
+            self.asked = self.since
         self.armed = self.armed if inner else self.since
 
     def rest(self) -> None:
+        self.asked = None
         self.waiting, self.since, self.opening, self.request, self.answered, self.armed = (
             False,
             None,

@@ -20,6 +20,7 @@ summary:
       - {when: fallback_model IS NOT NULL, text: "The fallback {fallback_model} answered."}
       - {when: retry_s IS NOT NULL, text: "A retry succeeded in {retry_s}."}
       - {when: "call_outcome = 'failed'", text: The call then failed.}
+  - {when: owner_unsure, text: "The line names no session, and another session fits it as well as this one."}
 advice:
   - first:
       - {when: late, text: "It fired long after its limit, so no setting will help."}

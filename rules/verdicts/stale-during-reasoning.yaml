@@ -33,6 +33,7 @@ summary:
       - {when: retry_s IS NOT NULL AND NOT slow_retry, text: "A retry succeeded in {retry_s}."}
       - {when: "call_outcome = 'failed'", text: The call then failed.}
   - {when: repeats > 0, text: "The kill missed its socket, so the one request stayed open and was declared stale again."}
+  - {when: owner_unsure, text: "The line names no session, and another session fits it as well as this one."}
 advice:
   - first:
       - when: limit_today_s >= 1.9 * threshold_s AND limit_today_s >= 1.25 * coalesce(retry_s, 0)

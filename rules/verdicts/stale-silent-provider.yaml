@@ -30,6 +30,7 @@ summary:
       - {when: fallback_model IS NOT NULL, text: "The fallback {fallback_model} answered."}
       - {when: "call_outcome = 'failed'", text: The call then failed.}
   - {when: repeats > 0, text: "The kill missed its socket, so the one request stayed open and was declared stale again."}
+  - {when: owner_unsure, text: "The line names no session, and another session fits it as well as this one."}
 advice:
   - first:
       - when: limit_today_s <= threshold_s / 1.4

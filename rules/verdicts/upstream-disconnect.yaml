@@ -25,6 +25,7 @@ summary:
   - {when: NOT fits_stale_limit AND witness != 'trace', text: The input shows no kill by Hermes before it.}
   - {when: repeated_age_s IS NOT NULL, text: "Several cuts came at {repeated_age_s}, as a proxy's idle limit would."}
   - {when: "call_outcome = 'completed'", text: A retry succeeded.}
+  - {when: owner_unsure, text: "The line names no session, and another session fits it as well as this one."}
 advice:
   - first:
       - {when: fits_stale_limit, text: "logs/agent.log would settle it: Hermes logs each of its kills."}
