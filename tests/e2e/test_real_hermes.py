@@ -138,6 +138,7 @@ def test_the_verdict_from_the_recording_alone(run, name):
 def test_logs_and_recording_together_count_each_call_once(run, name):
     result = run(name)
     assert_diagnosis(analyze(result.sandbox.home, "--now", result.now), name, result)
+    assert_diagnosis(analyze(result.logs_alone, result.recording_alone, "--now", result.now), name, result)
 
 
 @pytest.mark.parametrize("name", [name for name in SCENARIOS if EXPECTED[name].fixed_by])
