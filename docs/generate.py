@@ -13,11 +13,11 @@ from pydantic.json_schema import GenerateJsonSchema
 from killtrace.api.explain import Explanation
 from killtrace.api.recorder import RecorderStatus
 from killtrace.api.rules import Fact, RuleList, RuleResults, list_rules
-from killtrace.api.watch_results import Status, Update
-from killtrace.diagnose.drawings import RunTimeline
+from killtrace.api.watching.results import Status, Update
+from killtrace.diagnose.drawing.results import RunTimeline
 from killtrace.diagnose.gate.results import CheckResult
 from killtrace.diagnose.results import Report
-from killtrace.diagnose.tuning_results import Tuning
+from killtrace.diagnose.tuning.results import Tuning
 from killtrace.diagnose.verdicts import Verdict, load_verdicts
 from killtrace.ingest.catalogue import Cause
 from killtrace.report.rules import circumstances, fixes, levels, sentences

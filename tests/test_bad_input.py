@@ -231,3 +231,11 @@ def test_the_json_of_a_file_with_an_undecodable_name(cli, tmp_path):
     except (OSError, UnicodeError):
         pytest.skip("this file system takes only valid names")
     assert json.loads(cli(tmp_path, "--format", "json").stdout)["kills"]
+
+
+def test_a_database_whose_schema_is_not_text(home):
+    database = home / "state.db"
+    database.write_bytes(database.read_bytes().replace(b"CREATE TABLE ", b"CREATE T\xff\xffLE "))
+    assert [(one.file, one.cause) for one in killtrace.analyze(home).skipped] == [
+        ("state.db", "malformed database schema")
+    ]

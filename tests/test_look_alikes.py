@@ -273,3 +273,8 @@ def test_two_sessions_that_fit_one_kill_are_said_to(log):
     )
     (finding,) = log.analyze().findings
     assert "another session fits it as well" in finding.summary
+
+
+def test_with_no_release_known_the_fix_starts_from_the_logged_limit(tmp_path):
+    (finding,) = Log(tmp_path, model="deepseek-r1").kill(0).analyze().findings
+    assert finding.fix.limits[0].before_s == 180

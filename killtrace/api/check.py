@@ -16,9 +16,9 @@ from killtrace.diagnose.gate.judging import Judge, calls_in
 from killtrace.diagnose.gate.margins import MEANINGS
 from killtrace.diagnose.gate.policy import Policy, find_policy, overridden, policy_of_options, read_policy
 from killtrace.diagnose.gate.results import BaselineUse, CheckedInput, CheckResult, Unjudged
-from killtrace.diagnose.replay import Candidate
 from killtrace.diagnose.results import Confidence
 from killtrace.diagnose.study import Options
+from killtrace.diagnose.tuning.replay import Candidate
 from killtrace.diagnose.verdicts import load_verdicts
 from killtrace.errors import InputError, NothingRecognised
 from killtrace.privacy import scrubbed

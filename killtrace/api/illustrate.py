@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
 from killtrace.clock import Moment
-from killtrace.diagnose.charts import durations, kill_history
-from killtrace.diagnose.drawings import IllustratedReport
-from killtrace.diagnose.picks import Picks, draw
+from killtrace.diagnose.drawing.charts import durations, kill_history
+from killtrace.diagnose.drawing.picks import Picks, draw
+from killtrace.diagnose.drawing.results import IllustratedReport
 from killtrace.diagnose.results import Finding
 from killtrace.diagnose.study import Options
 from killtrace.diagnose.summary import build_report

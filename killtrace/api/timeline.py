@@ -7,11 +7,11 @@ from heapq import nlargest
 
 from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
 from killtrace.clock import Moment
-from killtrace.diagnose.drawings import OtherRun, RunTimeline
+from killtrace.diagnose.drawing.picks import Pick, Picks, draw
+from killtrace.diagnose.drawing.results import OtherRun, RunTimeline
+from killtrace.diagnose.drawing.waterfall import name_of
 from killtrace.diagnose.notes import notes
-from killtrace.diagnose.picks import Pick, Picks, draw
 from killtrace.diagnose.study import Options
-from killtrace.diagnose.waterfall import name_of
 from killtrace.errors import InputError
 from killtrace.privacy import scrubbed
 from killtrace.text import count

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
 from killtrace.clock import Moment
-from killtrace.diagnose.replay import Candidate
 from killtrace.diagnose.study import Options
-from killtrace.diagnose.tuning import assume_release, build_tuning
-from killtrace.diagnose.tuning_results import Tuning
+from killtrace.diagnose.tuning.replay import Candidate
+from killtrace.diagnose.tuning.results import Tuning
+from killtrace.diagnose.tuning.summary import assume_release, build_tuning
 from killtrace.privacy import scrubbed
 
 

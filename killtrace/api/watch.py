@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from killtrace.api.studies import PathLike, as_rule_dirs
-from killtrace.api.watch_results import Status, Tick, Update
-from killtrace.api.watched_home import WatchedHome
+from killtrace.api.watching.home import WatchedHome
+from killtrace.api.watching.results import Status, Tick, Update
 from killtrace.clock import Moment, stamp
 from killtrace.diagnose.study import Options
 from killtrace.errors import InputError, NothingRecognised, cause_of

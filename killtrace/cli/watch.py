@@ -13,7 +13,7 @@ import click
 from killtrace.cli import GATE_FAILED, options
 
 if TYPE_CHECKING:
-    from killtrace.api.watch_results import Tick
+    from killtrace.api.watching.results import Tick
 
 _USUAL_GC_THRESHOLD = 700
 
@@ -39,7 +39,7 @@ def command(ctx: click.Context, /, home: Path | None, once: bool, output_format:
       killtrace watch --format json | jq -c 'select(.event == "finding")'
     """
     from killtrace.api.watch import watch, watch_once
-    from killtrace.api.watch_results import Tick
+    from killtrace.api.watching.results import Tick
     from killtrace.report.console import console
     from killtrace.report.watch import print_status, show_live
 

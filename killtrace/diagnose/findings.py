@@ -162,6 +162,8 @@ class Findings:
         """Against today's files, which are what the user will edit; without them, the settings recorded then."""
         resolver = self._limits.today if self._found.home.settings.known else basis.resolver
         request = replace(basis.request, elapsed_s=None)
+        if killer and logged:
+            resolver = self._limits.likeliest(resolver, basis.request, killer, logged)
         if action == "wait-longer":
             return wait_longer(resolver, request, killer, needed or None, logged_s=logged) if killer else None
         if killer:

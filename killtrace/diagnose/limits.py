@@ -10,7 +10,7 @@ from killtrace.events import Channel
 from killtrace.ingest.reading import Input
 from killtrace.ingest.recording import Snapshot
 from killtrace.timeline.model import CLIENT_TIMER, TRANSPORT, Attempt, Run
-from killtrace.timeouts import LAYERS, Layer, Release, Request, Resolution, Resolver, Settings
+from killtrace.timeouts import LAYERS, Layer, Release, Request, Resolution, Resolver, Settings, matches
 
 # A bare "Connection error." later than this came from a connection that had been open.
 _NEVER_CONNECTED_S = 60.0
@@ -116,6 +116,13 @@ class Limits:
         """The killer's limit under today's settings, if one of them sets it."""
         layer = self.basis_of(self.today, basis.request).layer(killer) if self._found.home.settings.known else None
         return layer.seconds if layer and layer.setting else None
+
+    def likeliest(self, resolver: Resolver, request: Request, killer: str, logged: float) -> Resolver:
+        """Where the release is a guess, the newest possible one that gives the logged threshold."""
+        guessed = not self._releases.named and killer in LAYERS
+        possible = reversed(self._releases.fitting(float("inf"))) if guessed else ()
+        others = (self.resolver(resolver.settings, release) for release in possible)
+        return next((other for other in others if matches(other, request, killer, logged)), resolver)
 
     def under_newest(self, basis: Basis) -> Basis:
         """The call as the newest release would stream it."""

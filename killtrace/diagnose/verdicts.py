@@ -21,7 +21,7 @@ from killtrace.model import Model
 from killtrace.rulefiles import KeyPath, RuleFile, edition, nearest, rule_files
 from killtrace.text import duration, seconds
 
-_LIMITS = ("threshold_s", "watchdog_s", "backstop_s", "upgrade_limit_s", "budget_s")
+_LIMITS = ("threshold_s", "limit_today_s", "watchdog_s", "backstop_s", "upgrade_limit_s", "budget_s")
 _KNOWN_AFTER_MATCHING = ("matching", "lost_s")
 # Each list of cases, and the key of a case's value.
 _CASES = {"severity": "level", "confidence": "level", "summary": "text", "advice": "text", "fix": "do"}

@@ -17,9 +17,13 @@ def has_log(database: str) -> bool:
 
 def fetch(connection: sqlite3.Connection, sql: str) -> list[dict[str, object]]:
     connection.text_factory = lambda data: data.decode(errors="replace")
-    cursor = connection.execute(sql)
-    names = [column[0] for column in cursor.description or ()]
-    return [dict(zip(names, row, strict=True)) for row in cursor]
+    try:
+        cursor = connection.execute(sql)
+        names = [column[0] for column in cursor.description or ()]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
+    except UnicodeDecodeError as error:
+        # SQLite's own message quotes the damaged schema.
+        raise sqlite3.DatabaseError("malformed database schema") from error
 
 
 def _main(database: str, uri: str, sql: str) -> None:

@@ -13,7 +13,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from killtrace.errors import InputError
-from killtrace.events import ROUTINE, SCHEMA, Kind
+from killtrace.events import SCHEMA, Kind
 from killtrace.model import Model
 from killtrace.rulefiles import KeyPath, RuleFile, edition, nearest, rule_files
 from killtrace.timeouts import Release
@@ -159,21 +159,9 @@ class Catalogue:
         return grouped
 
     @cached_property
-    def prefilter(self) -> str:
-        """Matches every line worth parsing."""
-        literals = {*self.by_marker, *(word for unknown in self.unknown for word in unknown.words)}
-        return any_of({one for one in literals if not any(other != one and other in one for other in literals)})
-
-    @cached_property
     def record(self) -> str:
         """Matches a line of Hermes's log files."""
         return "^" + regex(self.headers["file"].pattern, capture=False)
-
-    @cached_property
-    def routine_record(self) -> str:
-        routine = [regex(one.pattern, capture=False) for one in self.messages.values() if one.event in ROUTINE]
-        # Unicode classes would make this, which sees every line, several times slower.
-        return f"{self.record}(?:{'|'.join(routine)})".replace(r"[\w", "[A-Za-z0-9_").replace(r"\w", "[A-Za-z0-9_]")
 
 
 def any_of(literals: set[str]) -> str:

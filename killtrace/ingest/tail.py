@@ -16,7 +16,7 @@ from killtrace.ingest.blocks import Unreadable
 from killtrace.ingest.catalogue import load_catalogue
 from killtrace.ingest.discovery import Group
 from killtrace.ingest.following import Cursor, Follower, Piece
-from killtrace.ingest.lines import split_lines
+from killtrace.ingest.lines import split_lines, telling
 from killtrace.ingest.logs import Bound
 from killtrace.ingest.reading import Input, Reading, Source
 from killtrace.ingest.recording import Snapshot
@@ -161,9 +161,7 @@ class Tail:
         recorded = piece.cursor.name.endswith(".jsonl")
         lines = split_lines(piece.block).with_columns(t=_stamp(recorded).forward_fill().backward_fill())
         last = lines["t"][-1] if lines.height else None
-        catalogue = self._catalogue
-        telling = _text.str.contains(catalogue.prefilter) | _text.str.contains(catalogue.routine_record)
-        lines = lines.drop_nulls("text") if recorded else lines.filter(telling)
+        lines = lines.drop_nulls("text") if recorded else lines.filter(telling(lines["text"], self._catalogue))
         if lines.height:
             if piece.cursor not in self._files:
                 self._files[piece.cursor], self._next_file = self._next_file, self._next_file + 1

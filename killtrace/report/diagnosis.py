@@ -17,7 +17,8 @@ _IN_FULL, _MOST_LINES, _MOST_ATTEMPTS, _MOST_EVIDENCE = 6, 12, 5, 4
 
 def print_report(terminal: Console, report: Report) -> None:
     page, found = Page(terminal.width), words.problems(report.findings)
-    page.add(words.headline(report, found), "bold")
+    # No-break spaces keep each part of the headline on one line.
+    page.add(" · ".join(part.replace(" ", "\xa0") for part in words.headline(report, found).split(" · ")), "bold")
     if clear := words.all_clear(report):
         page.gap()
         page.add(clear)

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from killtrace.diagnose.drawings import Bar, RunTimeline, Waterfall
+from killtrace.diagnose.drawing.results import Bar, RunTimeline, Waterfall
 from killtrace.report import problems
 from killtrace.report import waterfall as words
 from killtrace.report.page import Page

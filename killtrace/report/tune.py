@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from killtrace.diagnose.replay import Casualty
-from killtrace.diagnose.tuning_results import Action, Effect, HomeTuning, Route, RouteChange, Tightest, Tuning, WhatIf
+from killtrace.diagnose.tuning.replay import Casualty
+from killtrace.diagnose.tuning.results import Action, Effect, HomeTuning, Route, RouteChange, Tightest, Tuning, WhatIf
 from killtrace.report import problems as words
 from killtrace.report.page import Page, add_fix, add_warnings
 from killtrace.text import count, duration, inert, seconds

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from killtrace.api.watch_results import CallEnded, CallUpdate, NewFinding, Notice, Status, Tick, Update, WatchedCall
+from killtrace.api.watching.results import CallEnded, CallUpdate, NewFinding, Notice, Status, Tick, Update, WatchedCall
 from killtrace.diagnose.results import Finding
 from killtrace.report import problems as words
 from killtrace.report.diagnosis import add_problem

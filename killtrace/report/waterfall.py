@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from killtrace.clock import DAY, HOUR, spoken
-from killtrace.diagnose.drawings import Bar, Fold, LimitSource, RunName, Waterfall
+from killtrace.diagnose.drawing.results import Bar, Fold, LimitSource, RunName, Waterfall
 from killtrace.text import count, duration, seconds
 
 _STEPS_S = (1, 2, 5, 10, 20, 30, *(60 * n for n in (1, 2, 3, 5, 10, 15, 30)), *(HOUR * n for n in (1, 2, 3, 6, 12)))

@@ -5,9 +5,9 @@ import pytest
 import yaml
 
 from killtrace.api.studies import read_inputs, study_all
-from killtrace.diagnose.replay import Candidate, Replay
 from killtrace.diagnose.study import Options
 from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tuning.replay import Candidate, Replay
 
 URL = "https://llm.example.test/v1"
 

@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from killtrace.api.studies import read_inputs, study_all
-from killtrace.diagnose.replay import Candidate, Replay
 from killtrace.diagnose.study import Options
 from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tuning.replay import Candidate, Replay
 from killtrace.errors import InputError
 from killtrace.timeouts import CLIENT_TIMERS, DETECTORS, Resolver
 

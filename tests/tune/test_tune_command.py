@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from killtrace.diagnose.tuning_results import Tuning
+from killtrace.diagnose.tuning.results import Tuning
 
 NARROW = {"COLUMNS": "80"}
 STALE = "providers.custom.stale_timeout_seconds"

@@ -11,7 +11,7 @@ import pytest
 from live_home import SESSION, LiveHome, answer, end, kill, stamped, turn
 from rich.console import Console
 
-from killtrace.api.watch_results import Tick
+from killtrace.api.watching.results import Tick
 from killtrace.report.watch import show_live
 
 

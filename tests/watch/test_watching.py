@@ -153,7 +153,7 @@ def test_recorded_output_restarts_the_clock_in_any_time_zone(home, offset):
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_process_that_stops_writing_was_killed_unless_it_still_exists(home, monkeypatch, frozen):
-    monkeypatch.setattr("killtrace.api.watched_home.is_running", lambda process: frozen)
+    monkeypatch.setattr("killtrace.api.watching.home.is_running", lambda process: frozen)
     route = {"session": SESSION, "platform": "cli", "model": "acme-1", "provider": "openrouter"}
     home.record("process", release="0.19.0", config={}, env={}, pulse_s=30)
     home.record("turn_start", **route)

@@ -9,8 +9,8 @@ from pathlib import Path
 from killtrace.diagnose.gate.judging import Charge, charges_of
 from killtrace.diagnose.gate.margins import Margins
 from killtrace.diagnose.gate.policy import Policy
-from killtrace.diagnose.replay import Candidate
 from killtrace.diagnose.study import Options, Study
+from killtrace.diagnose.tuning.replay import Candidate
 from killtrace.diagnose.verdicts import Verdict, load_verdicts
 from killtrace.ingest.reading import Input
 from killtrace.rulefiles import RuleFile

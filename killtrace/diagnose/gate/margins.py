@@ -11,10 +11,10 @@ import polars as pl
 from killtrace.clock import stamp
 from killtrace.diagnose.gate.baseline import fingerprint
 from killtrace.diagnose.gate.judging import Charge
-from killtrace.diagnose.replay import Candidate, Replay
 from killtrace.diagnose.results import Confidence, Evidence, Finding
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tuning.replay import Candidate, Replay
 from killtrace.errors import InputError
 from killtrace.text import count, duration, seconds
 from killtrace.timeline.model import Outcome

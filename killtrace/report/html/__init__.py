@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from killtrace import __version__, text
 from killtrace.clock import spoken
-from killtrace.diagnose.drawings import IllustratedReport
+from killtrace.diagnose.drawing.results import IllustratedReport
 from killtrace.report import problems, waterfall
 from killtrace.report.html import charts
 from killtrace.report.html.incidents import sections, to_draw

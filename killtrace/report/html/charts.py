@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from killtrace.clock import DAY, HOUR, spoken
-from killtrace.diagnose.drawings import KillHistory, ModelDurations
-from killtrace.diagnose.waterfall import TIMERS
+from killtrace.diagnose.drawing.results import KillHistory, ModelDurations
+from killtrace.diagnose.drawing.waterfall import TIMERS
 from killtrace.report.waterfall import listed_limits
 from killtrace.text import count, duration
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from killtrace.diagnose.drawings import IllustratedReport, Waterfall
+from killtrace.diagnose.drawing.results import IllustratedReport, Waterfall
 from killtrace.diagnose.results import Finding
 from killtrace.report.problems import Problem, problems
 

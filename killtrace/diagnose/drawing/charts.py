@@ -7,11 +7,18 @@ from collections.abc import Sequence
 import polars as pl
 
 from killtrace.clock import DAY, HOUR, NO_YEAR, stamp
-from killtrace.diagnose.drawings import DurationBin, KillBin, KillHistory, LimitInForce, LimitSource, ModelDurations
+from killtrace.diagnose.drawing.results import (
+    DurationBin,
+    KillBin,
+    KillHistory,
+    LimitInForce,
+    LimitSource,
+    ModelDurations,
+)
+from killtrace.diagnose.drawing.waterfall import TIMERS
 from killtrace.diagnose.results import Report
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import Tables
-from killtrace.diagnose.waterfall import TIMERS
 from killtrace.timeline.model import Outcome
 
 _BINS_PER_DECADE, _SHORTEST_S = 10, 1.0

@@ -9,7 +9,7 @@ from heapq import nlargest
 from itertools import groupby, zip_longest
 
 from killtrace.clock import HOUR, between
-from killtrace.diagnose.drawings import BarKind
+from killtrace.diagnose.drawing.results import BarKind
 from killtrace.diagnose.subjects import Subject
 from killtrace.events import Event, Kind
 from killtrace.timeline.model import Attempt, Call, Outcome, Run

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from killtrace import timeouts
-from killtrace.diagnose import measures
-from killtrace.diagnose.advice import Adviser
-from killtrace.diagnose.measures import Key, Usage
 from killtrace.diagnose.notes import notes
 from killtrace.diagnose.releases import Releases
-from killtrace.diagnose.replay import Candidate, Replay
 from killtrace.diagnose.results import HomeSummary, Skipped
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.summary import build_report
 from killtrace.diagnose.tables import Tables
-from killtrace.diagnose.tuning_results import HomeTuning, Route, RouteChange, Tuning, WhatIf
+from killtrace.diagnose.tuning import measures
+from killtrace.diagnose.tuning.advice import Adviser
+from killtrace.diagnose.tuning.measures import Key, Usage
+from killtrace.diagnose.tuning.replay import Candidate, Replay
+from killtrace.diagnose.tuning.results import HomeTuning, Route, RouteChange, Tuning, WhatIf
 from killtrace.ingest.reading import Input
 from killtrace.timeouts import ConfigWarning, Release, Request, Resolver, lint
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from killtrace.diagnose.candidate import TIMERS, Trial
-from killtrace.diagnose.history import OUTPUT_EVERY_S
 from killtrace.diagnose.limits import Basis
+from killtrace.diagnose.tuning.candidate import TIMERS, Trial
+from killtrace.diagnose.tuning.history import OUTPUT_EVERY_S
 from killtrace.events import Channel
 from killtrace.timeline.model import Outcome
 from killtrace.timeouts import CLIENT_TIMERS

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from killtrace.clock import stamp
-from killtrace.diagnose.drawings import Bar, Deadline, Fold, LimitSource, Mark, Waterfall
+from killtrace.diagnose.drawing.results import Bar, Deadline, Fold, LimitSource, Mark, Waterfall
+from killtrace.diagnose.drawing.spans import Axis, Span, folded, lay_out
 from killtrace.diagnose.limits import Basis
-from killtrace.diagnose.spans import Axis, Span, folded, lay_out
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.subjects import Subject
 from killtrace.privacy import showable_name

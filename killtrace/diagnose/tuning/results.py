@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from killtrace.diagnose.replay import Casualty
 from killtrace.diagnose.results import HomeSummary, Skipped
+from killtrace.diagnose.tuning.replay import Casualty
 from killtrace.model import Model
 from killtrace.timeouts import ConfigWarning, Fix
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from killtrace.diagnose.clocks import COMPLETED, WAS_CUT
 from killtrace.diagnose.findings import Match
-from killtrace.diagnose.measures import ENOUGH_CALLS, Key, RouteKeys, Usage, clocks_by_route, on_route
-from killtrace.diagnose.replay import Candidate, Replay
-from killtrace.diagnose.tuning_results import Action, Tightest
+from killtrace.diagnose.tuning.clocks import COMPLETED, WAS_CUT
+from killtrace.diagnose.tuning.measures import ENOUGH_CALLS, Key, RouteKeys, Usage, clocks_by_route, on_route
+from killtrace.diagnose.tuning.replay import Candidate, Replay
+from killtrace.diagnose.tuning.results import Action, Tightest
 from killtrace.text import count, duration, seconds
 from killtrace.timeouts import LAYERS, SUPERVISORS, Fix, combine, give_up_sooner, wait_longer
 
@@ -44,7 +44,7 @@ class Adviser:
             if finding.fix:
                 self.incidents.setdefault(key, []).append(match)
             elif facts.hung or facts.killer in LAYERS:
-                self._unfixable[key] = finding.summary
+                self._unfixable[key] = f"{finding.summary} {finding.advice}"
 
     def advise(self, key: Key, usage: Usage, tightest: Tightest | None) -> Advice:
         incidents = self.incidents.get(key, [])
@@ -62,7 +62,7 @@ class Adviser:
             now = "has no limit" if limit.before_s is None else f"is {seconds(limit.before_s)}"
             return Advice("leave-it", f"The limit has been changed since the last kill: {limit.layer} {now} today.")
         if usage.kills or usage.hangs:
-            reason = (self._unfixable.get(key), "The input shows no better limit; `killtrace analyze` says what to do.")
+            reason = (self._unfixable.get(key), "The input shows no better limit.")
             return Advice("leave-it", " ".join(filter(None, reason)))
         return _untroubled(usage, tightest)
 

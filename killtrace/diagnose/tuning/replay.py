@@ -26,10 +26,10 @@ import polars as pl
 from pydantic import Field
 
 from killtrace.clock import stamp
-from killtrace.diagnose.candidate import Candidate, Trial
-from killtrace.diagnose.clocks import COMPLETED, WAS_CUT, read_clocks
-from killtrace.diagnose.history import history
 from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tuning.candidate import Candidate, Trial
+from killtrace.diagnose.tuning.clocks import COMPLETED, WAS_CUT, read_clocks
+from killtrace.diagnose.tuning.history import history
 from killtrace.model import Model
 
 __all__ = ["Candidate", "Casualty", "Fate", "Replay"]

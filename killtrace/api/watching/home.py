@@ -10,9 +10,9 @@ from typing import NamedTuple
 import polars as pl
 
 from killtrace.api.studies import Inputs
-from killtrace.api.watch_clock import LogClock
-from killtrace.api.watch_memory import still_needed
-from killtrace.api.watch_results import CallEnded, CallUpdate, NewFinding, Notice, Update, WatchedCall
+from killtrace.api.watching.clock import LogClock
+from killtrace.api.watching.memory import still_needed
+from killtrace.api.watching.results import CallEnded, CallUpdate, NewFinding, Notice, Update, WatchedCall
 from killtrace.clock import DAY, spoken, stamp, to_datetime
 from killtrace.diagnose.findings import Match
 from killtrace.diagnose.results import Finding

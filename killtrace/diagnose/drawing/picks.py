@@ -11,11 +11,11 @@ from itertools import pairwise
 import polars as pl
 
 from killtrace.clock import to_datetime
-from killtrace.diagnose.drawings import Waterfall
+from killtrace.diagnose.drawing.results import Waterfall
+from killtrace.diagnose.drawing.waterfall import Drawing
 from killtrace.diagnose.findings import Match
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.subjects import Subject
-from killtrace.diagnose.waterfall import Drawing
 from killtrace.events import Event, rows, within
 from killtrace.timeline.endings import ECHO_S
 from killtrace.timeline.model import Outcome, Run

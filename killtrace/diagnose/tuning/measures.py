@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from killtrace.diagnose.clocks import COMPLETED, WAS_CUT
 from killtrace.diagnose.facts import Facts
-from killtrace.diagnose.replay import Fate, Replay
-from killtrace.diagnose.tuning_results import Effect, Tightest
+from killtrace.diagnose.tuning.clocks import COMPLETED, WAS_CUT
+from killtrace.diagnose.tuning.replay import Fate, Replay
+from killtrace.diagnose.tuning.results import Effect, Tightest
 from killtrace.timeline.model import Outcome
 from killtrace.timeouts import CLIENT_TIMERS, DETECTORS, SUPERVISORS
 

@@ -1,0 +1,1 @@
+"""A home that is being written, studied again whenever it may have changed."""

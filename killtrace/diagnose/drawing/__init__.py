@@ -1,0 +1,1 @@
+"""The runs of a study as waterfalls and charts, before any format."""

@@ -1,0 +1,1 @@
+"""Replays a study under other settings, and says which to choose."""
