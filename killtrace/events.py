@@ -102,12 +102,21 @@ class Event(NamedTuple):
 
 _TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), str: pl.String(), bool: pl.Boolean()}
 SCHEMA = pl.Schema({name: _TYPES[(get_args(hint) or (hint,))[0]] for name, hint in get_type_hints(Event).items()})
+# Every step tests these two, which is several times quicker on codes than on strings.
+SCHEMA["kind"], SCHEMA["channel"] = pl.Enum(Kind), pl.Enum(Channel)
 POSITION = ["order", "source", "line"]
 
 
 def table(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Frames that each hold some of the columns, as one table of events."""
     return pl.concat([pl.DataFrame(schema=SCHEMA), *parts], how="diagonal", rechunk=False)
+
+
+def picked(events: pl.DataFrame, indexes: pl.Series, without: str = "") -> pl.DataFrame:
+    """These rows, with one column emptied. Column by column, so that the wide table is never copied whole."""
+    return pl.DataFrame(
+        [column.clear(len(indexes)) if column.name == without else column.gather(indexes) for column in events]
+    )
 
 
 def rows(events: pl.DataFrame) -> Iterator[Event]:

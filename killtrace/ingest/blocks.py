@@ -1,4 +1,4 @@
-"""A file or pipe as blocks of whole UTF-8 lines, so that memory does not grow with its size."""
+"""A file as blocks of whole UTF-8 lines, so that memory does not grow with its size."""
 
 from __future__ import annotations
 
@@ -38,16 +38,17 @@ class PastLimit(Unreadable):
 def read_blocks(stream: io.BufferedReader, progress: Progress) -> Iterator[bytes]:
     """Whatever precedes damage is yielded before `Unreadable` is raised."""
     counted = _Counted(stream, progress)
-    chunks = _expanded(counted) if stream.peek(2).startswith(GZIP) else iter(lambda: counted.read(BLOCK_BYTES), b"")
-    pending: list[bytes | memoryview] = []
+    chunks = _expanded(counted) if stream.peek(2).startswith(GZIP) else _plain(counted)
+    pending: list[bytes] = []
     total = held = 0
     try:
         for chunk in _as_utf8(chunks):
             total += len(chunk)
             cut = chunk.rfind(b"\n") + 1
             if cut and held + len(chunk) >= BLOCK_BYTES:
-                yield b"".join([*pending, memoryview(chunk)[:cut]])
-                pending, held = [chunk[cut:]], len(chunk) - cut
+                yield b"".join([*pending, chunk[:cut]])
+                held = len(chunk) - cut
+                pending = [chunk[cut:]] if held else []
             else:
                 pending.append(chunk)
                 held += len(chunk)
@@ -72,6 +73,19 @@ class _Counted(io.RawIOBase):
         self.count += len(data)
         self.progress(len(data))
         return data
+
+
+def _plain(counted: _Counted) -> Iterator[bytes]:
+    """Looks ahead for a line's end, so that a block is read in one piece and never copied."""
+    stream = counted.stream
+    while True:
+        start = stream.tell()
+        stream.seek(start + BLOCK_BYTES)
+        size = BLOCK_BYTES + len(stream.readline(BLOCK_BYTES))
+        stream.seek(start)
+        if not (chunk := counted.read(size)):
+            return
+        yield chunk
 
 
 def _expanded(compressed: _Counted) -> Iterator[bytes]:

@@ -95,7 +95,7 @@ def without_known(witness: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """The events of a trace, recording or job record that `known` does not already hold."""
     if witness.is_empty() or known.is_empty():
         return witness
-    kind = pl.col("kind")
+    kind = pl.col("kind").cast(pl.String)
     failure = kind.is_in([Kind.DROP, Kind.STREAM_ERROR])
     topic = (
         pl.when(failure)

@@ -69,14 +69,13 @@ def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], 
     columns = {name: pl.col(name) for name in (*SCHEMA, "error") if name in present}
     if "tokens" in columns:
         columns["tokens"] = columns["tokens"].str.replace_all(",", "", literal=True)
-    columns = {name: column.cast(SCHEMA.get(name, pl.String), strict=False) for name, column in columns.items()}
     if "minutes" in present:
         columns["seconds"] = pl.col("minutes").cast(pl.Float64) * 60
     logged = pl.when("excerpt").then(pl.lit(Channel.EXCERPT.value)).otherwise(pl.lit(Channel.LOG.value))
     # A status line's words after a log header are a log record, such as a cron job's error.
     unheaded = pl.when(pl.col("level").is_null()).then(pl.lit(Channel.STATUS.value)).otherwise(logged)
     columns |= {name: pl.lit(value) for name, value in constants} | {"channel": unheaded if status else logged}
-    return [column.alias(name) for name, column in columns.items()]
+    return [column.cast(SCHEMA.get(name, pl.String), strict=False).alias(name) for name, column in columns.items()]
 
 
 def classified(events: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import io
 import os
 import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from killtrace.errors import InputError, cause_of
-from killtrace.events import POSITION, ROUTINE, Events, Kind, table, within
+from killtrace.events import POSITION, ROUTINE, Events, Kind, picked, table, within
 from killtrace.home import Home, open_home, read_settings, settings_from_text
 from killtrace.ingest import ledgers, recording, traces
 from killtrace.ingest.blocks import GZIP, Progress, Unreadable, read_blocks
@@ -27,7 +27,6 @@ from killtrace.text import count
 from killtrace.timeouts import Release, Settings, load_behaviour
 
 _SQLITE = b"SQLite format 3\0"
-_NO_TEXT = pl.lit(None, pl.String).alias("text")
 _HELD_BYTES = 32 << 20
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _YAML_FENCE = re.compile(
@@ -147,27 +146,23 @@ class Reading:
                 found.span = min(times), max(times)
             events = table([events, without_known(witness, events).with_columns(order=order())])
         self._count_lines(found)
-        found.events = self._split(events if keep_text else events.with_columns(_NO_TEXT), logs)
+        found.events = self._split(events, logs.routine, "" if keep_text else "text")
         return found
 
-    def _split(self, events: pl.DataFrame, logs: Logs) -> Events:
+    def _split(self, events: pl.DataFrame, of_logs: Callable[[pl.DataFrame], pl.DataFrame], unwanted: str) -> Events:
         """Routine events that had to be parsed with the rest are still handed out only on demand."""
+        keys = pl.DataFrame([events[name] for name in ("kind", *POSITION)]).with_row_index()
         is_routine = pl.col("kind").is_in(list(ROUTINE))
-        parsed = events.filter(is_routine)
+        parsed = picked(events, keys.filter(is_routine)["index"], unwanted)
+        recordings, catalogue = self.recordings, self.catalogue
 
         def routine(windows: pl.DataFrame) -> pl.DataFrame:
-            logged = logs.routine(windows.with_columns(end="busy") if "busy" in windows else windows)
-            return table(
-                [
-                    logged,
-                    parsed.filter(within(windows, pl.col("order"), pl.col("order"))),
-                    self.recordings.routine(windows, self.catalogue),
-                ]
-            )
+            logged = of_logs(windows.with_columns(end="busy") if "busy" in windows else windows)
+            inside = parsed.filter(within(windows, pl.col("order"), pl.col("order")))
+            return table([logged, inside, recordings.routine(windows, catalogue)])
 
-        # The wide table is copied only once.
-        kept = events.select("kind", *POSITION).with_row_index().filter(~is_routine & (pl.col("kind") != Kind.NOISE))
-        return Events(events[kept.sort(*POSITION, "index")["index"]], routine)
+        outline = keys.filter(~is_routine & (pl.col("kind") != Kind.NOISE)).sort(*POSITION, "index")
+        return Events(picked(events, outline["index"], unwanted), routine)
 
     def _witnesses(self, logged: pl.DataFrame, offset: float | None, found: Input) -> Iterator[pl.DataFrame]:
         """The events of every source but the logs, on the logs' clock, the most telling first."""

@@ -23,6 +23,8 @@ def _checked(name: str) -> pl.Expr:
     column = pl.col(name)
     if name in ("error", "job_name") or SCHEMA[name] == pl.Boolean:
         return column
+    if SCHEMA[name] == pl.Enum:
+        return column.cast(SCHEMA[name])
     if SCHEMA[name].is_numeric():
         number = column.cast(pl.Float64, strict=False)
         return pl.when(number.abs() < 1e15).then(number).cast(SCHEMA[name]).alias(name)

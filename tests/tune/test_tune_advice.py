@@ -1,5 +1,7 @@
 """What tune recommends."""
 
+import re
+
 import pytest
 
 from killtrace.api.analyze import analyze
@@ -95,7 +97,7 @@ def test_a_shorter_limit_leaves_room_for_the_slowest_answer(home):
 def test_no_shorter_limit_if_it_endangers_answers(home, streaming, limit, longest):
     result = tuned(home(streaming=streaming).turn(*QUICK, longest).turn(3, kills=[limit]))
     assert (result.routes[0].action, result.fix) == ("leave-it", None)
-    assert "fallback" in result.routes[0].reason
+    assert re.search("fall ?back", result.routes[0].reason)
 
 
 def test_a_shared_key_is_not_shortened_at_another_models_cost(home):
