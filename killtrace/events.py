@@ -113,10 +113,9 @@ def table(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def picked(events: pl.DataFrame, indexes: pl.Series, without: str = "") -> pl.DataFrame:
-    """These rows, with one column emptied. Column by column, so that the wide table is never copied whole."""
-    return pl.DataFrame(
-        [column.clear(len(indexes)) if column.name == without else column.gather(indexes) for column in events]
-    )
+    """These rows, with one column emptied, and without first copying the wide table into one piece."""
+    kept = pl.DataFrame([column for column in events if column.name != without])[indexes]
+    return kept.with_columns(pl.lit(None, SCHEMA[without]).alias(without)).select(SCHEMA.names()) if without else kept
 
 
 def rows(events: pl.DataFrame) -> Iterator[Event]:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import atexit
 import gc
-from functools import partial
+import os
+from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -27,8 +29,24 @@ COMMANDS = {
 }
 
 
+def _trim_overheads() -> None:
+    """Only for a process of our own. Together these are a fifth of a short command's time."""
+    # A command's objects stay alive until it ends, so collecting among them, and again at exit, frees nothing.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    # pydantic would search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # polars's allocator then lets one thread reuse what another freed, instead of mapping fresh memory.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")
+
+
 class Commands(click.Group):
     """Runs `analyze` when no command is named, and turns expected errors into exit codes."""
+
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
+        if args is None:
+            _trim_overheads()
+        return super().main(args, *more, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -46,10 +64,6 @@ class Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        # Collecting garbage among so many live objects, and again at exit, would add a sixth to a command's time.
-        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-        gc.set_threshold(1_000_000)
-        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except KilltraceError as error:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import polars as pl
 
 from killtrace.errors import InputError
-from killtrace.events import ROUTINE, Channel, Kind, table, within
+from killtrace.events import ROUTINE, Channel, Kind, of_own_windows, table, within
 from killtrace.ingest.blocks import Unreadable
 from killtrace.ingest.catalogue import Catalogue
 from killtrace.ingest.lines import split_lines
@@ -141,7 +141,10 @@ class Recordings:
         if not self.frames:
             return table([])
         lines = pl.concat(self._unparsed, rechunk=False).filter(within(windows, pl.col("t"), pl.col("t")))
-        return self._parsed(_columns(lines.drop("t")), catalogue).with_columns(order="t")
+        if not windows["session"].is_null().all():
+            session = pl.col("text").str.extract(r'"session":"([^"]*)"')
+            lines = of_own_windows(lines.with_columns(session=session, order="t"), windows)
+        return self._parsed(_columns(lines.select("source", "line", "text")), catalogue).with_columns(order="t")
 
     def lifelines(self) -> dict[str, Lifeline]:
         """By process."""

@@ -84,7 +84,7 @@ def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.Da
         .with_columns(job=job, span=pl.max_horizontal(pl.col("last") - pl.col("first"), "model_s"))
         .with_columns(job_name=pl.col("job").replace_strict(dict(job_names), default=None, return_dtype=pl.String))
         .sort("first", "run")
-        .collect()
+        .collect(engine="in-memory")
     )
 
 
@@ -151,7 +151,7 @@ def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
             open=left_open,
             suspect=whole | pl.col("trouble") | (pl.col("trouble").shift(-1) & ~last),
         )
-        .collect()
+        .collect(engine="in-memory")
     )
 
 
