@@ -47,6 +47,7 @@ class Kind(StrEnum):
     PROCESS_EXIT = "process_exit"
     LEASES_PRUNED = "leases_pruned"
     VERSION = "version"
+    GAP = "gap"
     NOISE = "noise"
 
 

@@ -136,12 +136,14 @@ def _open(
     path = own if given is None else Path(given)
     if given is None and not is_home(path):
         if needs_home:
-            raise NothingRecognised(f"no Hermes home at {path}; name one, set HERMES_HOME, or ask about a --model")
+            raise InputError(f"no Hermes home at {path}; name one, set HERMES_HOME, or ask about a --model")
         return open_home(path, own=True, hermes_version=hermes_version, rules=rules)
     try:
         is_folder = path.resolve(strict=True).is_dir()
     except (OSError, RuntimeError) as error:
         raise InputError(f"{path}: {cause_of(error)}") from error
+    if not is_folder and ".log" in path.suffixes:
+        raise InputError(f"{path}: this is a log; give its home, or diagnose it with `killtrace {path}`")
     loose_config = not is_folder and path.name not in ("config.yaml", ".env")
     folder = path.parent if not is_folder or (path.name == "logs" and not is_home(path)) else path
     home = open_home(
@@ -216,7 +218,10 @@ def _distinct(routes: Iterable[RouteOverview]) -> list[RouteOverview]:
 
 def _release_notes(home: Home, before: Resolver, after: Resolver) -> Iterator[str]:
     if home.release is None:
-        yield f"The release is unknown, so {before.release} is assumed. Pass --hermes-version if yours differs."
+        yield (
+            f"The release is unknown, so {before.release} is assumed. "
+            "`killtrace analyze` may tell it from the logs; pass it as --hermes-version."
+        )
     elif not home.release_exact:
         yield f"Hermes may be newer than {home.release}. Pass --hermes-version to be sure."
     for release in dict.fromkeys((before.release, after.release)):

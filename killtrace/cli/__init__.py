@@ -7,12 +7,15 @@ import gc
 import os
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from killtrace import __version__
 from killtrace.errors import KilltraceError, NothingRecognised, cause_of
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 GATE_FAILED, BAD_INPUT, NOTHING_RECOGNISED, INTERRUPTED = 1, 2, 3, 130
 
@@ -59,9 +62,24 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing and (not args or args[0] not in {*COMMANDS, "--version", *ctx.help_option_names}):
-            args = ["analyze", *args]
-        return super().parse_args(ctx, args)
+        first = args[0] if args else ""
+        if first in {*COMMANDS, "--version", *ctx.help_option_names} or (ctx.resilient_parsing and not args):
+            return super().parse_args(ctx, args)
+        if first.isalpha() and not ctx.resilient_parsing and not os.path.lexists(first):
+            from difflib import get_close_matches
+
+            for meant in get_close_matches(first, [*COMMANDS, "--help"], n=1, cutoff=0.7):
+                ctx.fail(f"No such command or path {first!r}. Did you mean {meant!r}?")
+        return super().parse_args(ctx, ["analyze", *args])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """A first word can also be an option or a path of `analyze`."""
+        from click.shell_completion import CompletionItem
+
+        analyze = import_module("killtrace.cli.analyze").command
+        options = analyze.shell_complete(click.Context(analyze, parent=ctx), incomplete)
+        found = {item.value: item for item in (*super().shell_complete(ctx, incomplete), *options)}
+        return list(found.values()) or [CompletionItem(incomplete, type="file")]
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from killtrace.cli import options
 from killtrace.cli.streams import destination, reading_progress
+
+_FORMAT_OF_SUFFIX = {".html": "html", ".json": "json", ".md": "markdown"}
 
 
 @click.command("analyze")
@@ -31,8 +34,10 @@ def command(paths: tuple[str, ...], output_format: str, output: Path | None, **c
       killtrace --since 12h --job digest
       journalctl --user -u hermes-gateway | killtrace -
       killtrace --format markdown          the report to post in an issue
-      killtrace --format html -o report.html
+      killtrace -o report.html
     """
+    if output and click.get_current_context().get_parameter_source("output_format") == ParameterSource.DEFAULT:
+        output_format = _FORMAT_OF_SUFFIX.get(output.suffix.lower(), output_format)
     if output_format == "html":
         _write_page(paths, output, choices)
         return

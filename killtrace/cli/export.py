@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from killtrace.cli import options
-from killtrace.cli.streams import reading_progress
+from killtrace.cli.streams import reading_progress, refuse_input
 from killtrace.errors import InputError, cause_of
 
 if TYPE_CHECKING:
@@ -67,10 +67,8 @@ def command(
     output_format, targets = _plan(output, table, chosen)
     if output is None and output_format == "parquet" and sys.stdout.isatty():
         raise click.UsageError("Parquet is binary: give -o FILE, or redirect it.")
-    given = {os.path.realpath(path) for path in paths}
-    for path in targets.values():
-        if path and os.path.realpath(path) in given:
-            raise InputError(f"{path}: is also the input, and would be overwritten")
+    for target in filter(None, targets.values()):
+        refuse_input(target)
 
     from killtrace.api.export import export
     from killtrace.text import count, inert

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
+from killtrace.cli.streams import piped_in
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 hermes_version = click.option(
@@ -52,7 +54,13 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 
 
-paths = click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]...")
+def _or_the_pipe(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return given if given or ctx.resilient_parsing or not piped_in() else ("-",)
+
+
+paths = click.argument(
+    "paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]...", callback=_or_the_pipe
+)
 now = click.option(
     "--now",
     metavar="TIME",
@@ -61,9 +69,7 @@ now = click.option(
 hints = _together(hermes_version, run_budget, now)
 """What a log does not say. Every command that reads logs takes these."""
 filters = _together(
-    click.option(
-        "--since", metavar="TIME", help="Only turns after this: 2027-01-02T02:00, 02:00, or an age such as 2h."
-    ),
+    click.option("--since", metavar="TIME", help="Only turns after this: 2027-01-02T02:00, 02:00, or 2h before --now."),
     click.option("--until", metavar="TIME", help="Only turns that began before this."),
     click.option("--session", metavar="ID", help="Only this session; part of its id is enough."),
     click.option("--job", metavar="NAME", help="Only this cron job, by name or id."),

@@ -3,18 +3,45 @@
 from __future__ import annotations
 
 import io
+import os
+import re
+import select
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
 import click
 
 from killtrace.errors import InputError, cause_of
 
 _QUIET_FOR_S = 1.0
+_PIPE_WAIT_S = 2.0
+_HERMES_FILE = re.compile(
+    r"config\.ya?ml|\.env|jobs\.json|\w+\.db|(?:agent|errors|gateway|gui)\.log.*|recording.*\.jsonl"
+)
+
+
+def refuse_input(path: Path) -> None:
+    """A report never replaces a file that was given, or that is named like one of Hermes's."""
+    given = [Path(one) for one in click.get_current_context().params.get("paths", ())]
+    if path.is_file() and (
+        _HERMES_FILE.fullmatch(path.name) or any(one.is_file() and one.samefile(path) for one in given)
+    ):
+        raise InputError(f"{path}: this is an input, and -o would overwrite it")
+
+
+def piped_in() -> bool:
+    """Whether something is being piped to us. A caller may also leave a pipe open and never write to it."""
+    # Neither a stream in memory nor a pipe on Windows can be waited on.
+    with suppress(OSError, ValueError):
+        mode = os.fstat(sys.stdin.fileno()).st_mode if sys.stdin else 0
+        if (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)) and select.select([sys.stdin], [], [], _PIPE_WAIT_S)[0]:
+            return bool(cast("io.BufferedReader", sys.stdin.buffer).peek(1))
+    return False
 
 
 @contextmanager
@@ -26,6 +53,7 @@ def destination(path: Path | None) -> Iterator[TextIO]:
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         yield sys.stdout
         return
+    refuse_input(path)
     try:
         with path.open("w", encoding="utf-8", newline="") as file:
             yield file

@@ -31,6 +31,7 @@ class Facts:
     provider: str | None = _value("The provider's runtime id.")
     model: str | None = _value("The model's runtime name.")
     hermes_version: str | None = _value("The release whose rules were applied.")
+    release_guessed: bool = _flag("Other releases fit the input too.")
     witness: str | None = _value("Where the deciding line is from: `log`, `excerpt`, `status`, `trace` or `recording`.")
     config_known: bool = _flag("Settings were found; otherwise limits are Hermes's defaults.")
     review: bool = _flag("The turn is Hermes's own background review.")

@@ -23,7 +23,7 @@ from killtrace.ingest.reading import Input
 from killtrace.privacy import showable_name
 from killtrace.text import seconds
 from killtrace.timeline.model import Attempt, Call, Outcome
-from killtrace.timeouts import SUPERVISORS, Fix, explain_mismatch, give_up_sooner, matches, wait_longer
+from killtrace.timeouts import CLIENT_TIMERS, SUPERVISORS, Fix, explain_mismatch, give_up_sooner, matches, wait_longer
 
 # A fix allows a quarter more than was needed, in whole minutes, so needs within one step get the same fix.
 _NEED_STEP_S = 48
@@ -75,6 +75,8 @@ class Findings:
         layer = (facts.watchdog or facts.backstop) if facts.hung else facts.killer
         logged = line.threshold if layer == line.killer else None
         steps, mismatch = self._arithmetic(basis, layer, logged) if basis else ([], None)
+        if facts.killer in CLIENT_TIMERS and facts.age_s and facts.age_s + 1 < (facts.threshold_s or 0):
+            mismatch = "It fired sooner than that, so other settings or another release were in force."
         action = wording.fix(row)
         # A fix doubles the limit anyway, which covers any retry that stayed near it.
         longer = facts.retry_s if (facts.retry_s or 0) > 1.5 * (logged or 0) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -10,7 +11,17 @@ from killtrace.events import Channel
 from killtrace.ingest.reading import Input
 from killtrace.ingest.recording import Snapshot
 from killtrace.timeline.model import CLIENT_TIMER, TRANSPORT, Attempt, Run
-from killtrace.timeouts import LAYERS, Layer, Release, Request, Resolution, Resolver, Settings, matches
+from killtrace.timeouts import (
+    LAYERS,
+    Layer,
+    Release,
+    Request,
+    Resolution,
+    Resolver,
+    Settings,
+    matches,
+    releases_fitting,
+)
 
 # A bare "Connection error." later than this came from a connection that had been open.
 _NEVER_CONNECTED_S = 60.0
@@ -112,6 +123,33 @@ class Limits:
         )
         return self.basis_of(resolver, request)
 
+    def narrow_release(self, runs: Iterable[Run]) -> None:
+        """Where nothing names the release, but the settings are known, the timers that fired rule some out."""
+        if self._releases.named or not self.settings.known:
+            return
+        logged: set[tuple[Request, str, float]] = set()
+        unlogged: dict[tuple[Request, str], float] = {}
+        ended = [(run, one) for run in runs for call in run.calls for one in call.attempts if one.killer]
+        for run, attempt in ended:
+            if attempt.threshold and attempt.killer:
+                logged.add((self.basis(run, attempt).request, attempt.killer, attempt.threshold))
+            elif attempt.killer == CLIENT_TIMER and attempt.age and not attempt.start_inferred:
+                basis = self.basis(run, attempt)
+                timer = basis.request, settled_killer(attempt, basis, attempt.age) or ""
+                unlogged[timer] = min(attempt.age, unlogged.get(timer, attempt.age))
+        if not (logged or unlogged):
+            return
+
+        def in_time(release: Release) -> bool:
+            resolver = self.resolver(self.settings, release)
+            limits = ((resolver.layer(*timer).seconds, age) for timer, age in unlogged.items() if timer[1] in LAYERS)
+            return all(limit is not None and limit <= age + 1 for limit, age in limits)
+
+        self._releases.prefer(filter(in_time, releases_fitting(self.settings, self._found.home.behaviour, logged)))
+
+    def is_guessed(self, order: float) -> bool:
+        return len(self._releases.fitting(order)) > 1
+
     def set_today(self, basis: Basis, killer: str | None) -> float | None:
         """The killer's limit under today's settings, if one of them sets it."""
         layer = self.basis_of(self.today, basis.request).layer(killer) if self._found.home.settings.known else None
@@ -130,10 +168,10 @@ class Limits:
         return self.basis_of(resolver, replace(basis.resolution.request, api_mode="chat_completions", streaming=True))
 
 
-def settled_killer(attempt: Attempt, basis: Basis) -> str | None:
+def settled_killer(attempt: Attempt, basis: Basis, age: float | None) -> str | None:
     """Several killers share one error text; the attempt's age and limits tell them apart."""
     if attempt.killer == TRANSPORT:
-        return "upstream" if (attempt.age or 0) > _NEVER_CONNECTED_S else "network"
+        return "upstream" if (age or 0) > _NEVER_CONNECTED_S else "network"
     if attempt.killer != CLIENT_TIMER:
         return attempt.killer
     resolution = basis.resolution
@@ -145,11 +183,7 @@ def settled_killer(attempt: Attempt, basis: Basis) -> str | None:
         else "request-timeout"
     )
     layer = basis.layer(killer)
-    if (
-        before_headers
-        and fits(attempt.age, resolution.connect_timeout_s)
-        and not fits(attempt.age, layer.seconds if layer else None)
-    ):
+    if before_headers and fits(age, resolution.connect_timeout_s) and not fits(age, layer.seconds if layer else None):
         return "network"
     return killer
 

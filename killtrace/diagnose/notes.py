@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from killtrace.diagnose.results import NO_MATCH
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import Tables
 from killtrace.events import Channel, Kind
@@ -31,7 +32,11 @@ def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
     complete = kinds.is_in([Kind.TURN_START, Kind.CALL_OK]).any()
     if not study.subjects and study.every_run.is_empty() and not study.is_answer.any():
         if study.filtered and not study.outline.is_empty():
-            yield "No turn matches the filters."
+            yield NO_MATCH
+            if study.options.job and (jobs := study.outline["job"].drop_nulls().unique().sort().head(10).to_list()):
+                yield f"The input has these job ids: {', '.join(jobs)}."
+        elif not found.recognised:
+            yield "Only settings were given. `killtrace explain` shows their limits, and logs/agent.log has the calls."
         else:
             yield (
                 "The input shows no model call. Calls are in logs/agent.log; `hermes -z` logs none, "
@@ -48,6 +53,8 @@ def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
             "The input shows no successful calls, so it cannot show a hang or whether a retry worked. "
             "Add logs/agent.log, or the output of `hermes debug share --local`."
         )
+    elif not study.is_answer.any() and study.every_run["ended"].any() and not study.matches:
+        yield "No completed call is logged. Up to 0.21.0, Hermes logs none whose provider reports no usage."
     if found.span is None and study.subjects:
         yield "The input has no times, so only the durations that its lines state are known."
     if not study.limits.settings.known and any(

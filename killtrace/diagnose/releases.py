@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
@@ -41,7 +42,11 @@ class Releases:
             with suppress(InputError):
                 self.named, self.source = Release.parse(version), "a version line in the input"
         self.source = self.source or (
-            f"{home.release_source} and the log's wording" if self._least else "the log's wording"
+            f"{home.release_source} and the log's wording"
+            if self._least
+            else "the log's wording"
+            if found.bounds
+            else "no sign in the input"
         )
         # The moments at which `at` can change its answer.
         self.changes = sorted(
@@ -53,10 +58,16 @@ class Releases:
             | {*self._restarts}
         )
         self._of_stretch = cache(self._fitting)
+        self._preferred: frozenset[Release] = frozenset()
+
+    def prefer(self, releases: Iterable[Release]) -> None:
+        """Those that give the limits that fired, wherever the wording allows one of them."""
+        self._preferred = frozenset(releases)
 
     def fitting(self, order: float) -> tuple[Release, ...]:
         """Never empty."""
-        return self._of_stretch(bisect_right(self.changes, order))
+        fitting = self._of_stretch(bisect_right(self.changes, order))
+        return tuple(filter(self._preferred.__contains__, fitting)) or fitting
 
     def at(self, order: float) -> Release:
         """The named release where the wording allows it, else the newest that it allows."""

@@ -13,6 +13,8 @@ from pydantic import Field
 from killtrace.model import Model
 from killtrace.timeouts import ConfigWarning, Fix
 
+NO_MATCH = "No turn matches the filters."
+
 Severity = Literal["error", "warning", "note"]
 Confidence = Literal["high", "medium", "low"]
 
@@ -124,6 +126,7 @@ class HomeSummary(Model):
     hermes_version: str | None = Field(description="Null if the input does not say.")
     hermes_version_source: str
     possible_versions: str | None = Field(description="The releases that fit the log, where the version is not known.")
+    assumed_version: str = Field(description="The release whose limits are used: the newest that fits.")
     config: bool = Field(description="Settings were found, so thresholds could be recomputed.")
     now: str | None = Field(description="The moment at which silence was judged.")
 

@@ -59,6 +59,7 @@ class Study:
         )
         self.outline = timeline.outline
         self.every_run = timeline.every_run.filter(self._wanted)
+        self.limits.narrow_release(timeline.suspects)
         # Derived before filtering, since a breaker's streak and a proxy's habit reach across runs.
         subjects = Subjects(found, self.limits, self.now).derive(timeline.suspects, timeline.side_calls)
         self.runs = self._keep(timeline.suspects, timeline.suspects)

@@ -102,7 +102,9 @@ class Subjects:
             if attempt.outcome != Outcome.COMPLETED
         ]
         for attempt, basis in attempts:
-            attempt.killer = settled_killer(attempt, basis)
+            # An attempt of unknown age most likely went as the others with its error did.
+            alike = (one.age for one in (attempt, *call.attempts) if one.cause == attempt.cause and one.age is not None)
+            attempt.killer = settled_killer(attempt, basis, next(alike, None))
         answer = call.attempts[-1] if call.attempts[-1].outcome == Outcome.COMPLETED else None
         for attempt, basis in attempts:
             lines = attempt.lines or [attempt.opening or run.last]
@@ -202,6 +204,7 @@ class Subjects:
             run.platform,
             run.job,
             witness=line.channel,
+            release_guessed=self._limits.is_guessed(line.order),
             review=run.review,
             follow_on=run.follow_on,
             run_outcome=run.outcome,

@@ -14,7 +14,8 @@ from killtrace.diagnose.study import Study
 from killtrace.diagnose.subjects import Subject
 from killtrace.events import Kind
 from killtrace.ingest.ledgers import EXECUTIONS_DB, STATE_DB
-from killtrace.timeouts import ConfigWarning, describe_releases, lint, releases_fitting
+from killtrace.timeline.model import Call, Outcome
+from killtrace.timeouts import ConfigWarning, describe_releases, lint
 
 
 def build_report(studies: Sequence[Study], skipped: Sequence[Skipped]) -> Report:
@@ -40,18 +41,6 @@ def _home(study: Study) -> HomeSummary:
     releases, behaviour = study.releases, study.input.home.behaviour
     fitting = list(releases.fitting(float("inf")))
     named = fitting[0] if fitting == [releases.named] else None
-    if not named:
-        kills = {
-            (subject.basis.request, subject.facts.killer, subject.attempt.threshold)
-            for subject in study.subjects
-            if subject.basis
-            and subject.facts.killer
-            and subject.attempt
-            and subject.attempt.threshold
-            and subject.basis.known
-        }
-        by_threshold = releases_fitting(study.limits.settings, behaviour, kills) if kills else fitting
-        fitting = [release for release in fitting if release in by_threshold] or fitting
     return HomeSummary(
         home=study.input.name,
         hermes_version=str(named) if named else None,
@@ -59,6 +48,7 @@ def _home(study: Study) -> HomeSummary:
         if named or not releases.named
         else f"the log's wording; {releases.source} says {releases.named}",
         possible_versions=None if named else describe_releases(fitting, behaviour),
+        assumed_version=str(fitting[-1]),
         config=study.limits.settings.known,
         now=stamp(study.now),
     )
@@ -84,6 +74,7 @@ def _summary(studies: Sequence[Study]) -> Summary:
         if match.finding.severity != "note"
         for subject in match.subjects
     }
+    troubled = (call for study in studies for run in study.runs if run.answers for call in run.calls)
     timed = runs.filter(pl.col("calls") > 0)
     return Summary(
         turns=int(runs["started"].sum()) + sum(_untagged_turns(study) for study in studies),
@@ -92,7 +83,9 @@ def _summary(studies: Sequence[Study]) -> Summary:
         last=stamp(max((span[1] for span in spans), default=None)),
         time_lost_s=time_lost(lost),
         model_s=round(float(answers["seconds"].sum()), 1),
-        between_calls_s=round(float((timed["span"] - timed["model_s"]).sum()), 1),
+        between_calls_s=round(
+            max(float((timed["span"] - timed["model_s"]).sum()) - sum(map(_beyond_latency, troubled)), 0), 1
+        ),
         slowest_call=Slowest(name=slowest[0][0] or "unknown", seconds=round(slowest[0][1], 1)) if slowest else None,
         slowest_tool=Slowest(name=tool.tool, seconds=round(tool.seconds, 1))
         if tool and tool.tool and tool.seconds
@@ -100,10 +93,17 @@ def _summary(studies: Sequence[Study]) -> Summary:
     )
 
 
+def _beyond_latency(call: Call) -> float:
+    """A logged latency leaves out attempts before a fallback or a continuation, and a call that failed has none."""
+    if call.attempts[0].outcome in (Outcome.COMPLETED, Outcome.OPEN):
+        return 0
+    return max((call.duration or 0) - ((call.answer and call.answer.seconds) or 0), 0)
+
+
 def time_lost(subjects: Collection[Subject]) -> float:
     """In attempts that failed, and in runs that a supervisor ended outside a call."""
     in_tools = sum(s.facts.waited_s or 0 for s in subjects if s.facts.subject == "run" and s.facts.cause != "in-call")
-    return round(sum(s.facts.age_s or 0 for s in subjects if s.attempt) + in_tools, 1)
+    return round(sum(s.wait.logged_s if s.wait else s.facts.age_s or 0 for s in subjects if s.attempt) + in_tools, 1)
 
 
 def _untagged_turns(study: Study) -> int:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from killtrace.clock import between, to_seconds
+from killtrace.clock import DAY, between, to_seconds
 from killtrace.diagnose.limits import Basis, Limits
 from killtrace.events import Kind
 from killtrace.ingest.ledgers import EXECUTIONS_DB, STATE_DB
@@ -24,6 +24,8 @@ class Wait:
     silent_s: float | None
     until: float | None
     """The last moment at which the call is known to have been out."""
+    logged_s: float
+    """The silence, up to a day past the input's last line: the rest only shows how old the input is."""
     hung: bool
     alive: bool
     heartbeat_stopped: bool
@@ -69,6 +71,7 @@ def judge(run: Run, attempt: Attempt, basis: Basis, limits: Limits, found: Input
     return Wait(
         silent,
         until,
+        (silent or 0) - max((until or 0) - (found.span[1] if found.span else 0) - DAY, 0) if silent else 0,
         hung,
         alive,
         beat is not None and not fresh,

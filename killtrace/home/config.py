@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,12 @@ from killtrace.home.files import Problems, noting, read_text
 from killtrace.timeouts import Settings
 from killtrace.timeouts.documents import Document, parse_config, parse_env
 
+_YAML_FENCE = re.compile(
+    r"^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#[^\n]*\n)*[a-z_]+: *\r?\n)(.*?)^ *(?:```|~~~)", re.MULTILINE | re.DOTALL
+)
+_PASTED_VARIABLE = re.compile(r"\s*(?:export )?HERMES_[A-Z_]+=\S*\s*(?:#.*)?$")
+_ELIDED = re.compile(r"^ *(?:\.\.\.|…) *(?=\r?$)", re.MULTILINE)
+_MASKED = re.compile(r"(: +)\*\*[^\r\n]*")
 _SECTIONS = {
     "model",
     "providers",
@@ -33,7 +40,7 @@ def read_settings(config_path: Path | None, env_path: Path | None) -> Settings:
     settings = Settings.unknown()
     if config_path:
         with noting(problems, str(config_path)):
-            settings = Settings(parse_config(_required(config_path), str(config_path)))
+            settings = Settings(parse_config(_unmasked(_required(config_path)), str(config_path)))
     if env_path:
         with noting(problems, str(env_path)):
             settings = replace(settings, env=parse_env(_required(env_path), str(env_path)))
@@ -42,13 +49,27 @@ def read_settings(config_path: Path | None, env_path: Path | None) -> Settings:
     return settings
 
 
-def settings_from_text(text: str, file: str, first_line: int) -> Settings | None:
-    """A config quoted in another file, or None if the text is not a Hermes config."""
-    try:
-        config = parse_config(text, file, first_line)
-    except InputError:
-        return None
-    return Settings(config) if is_hermes_config(config) else None
+def settings_from_text(text: str, file: str) -> Settings:
+    """What a paste quotes: fenced YAML that is a Hermes config, and lines that set a variable of Hermes's."""
+    variables = "\n".join(line.strip() if _PASTED_VARIABLE.match(line) else "" for line in text.split("\n"))
+    settings = Settings(known=False)
+    if variables.strip():
+        settings = replace(settings, env=parse_env(variables, file, {}))
+    quoted = ""
+    for fence in _YAML_FENCE.finditer(text):
+        # Blank lines keep each key at its line in the paste.
+        more = quoted + "\n" * (text.count("\n", 0, fence.start(1)) - quoted.count("\n")) + _unmasked(fence[1])
+        with suppress(InputError):
+            config = parse_config(more, file)
+            # A later block that repeats a section is another attempt at it, not more of the same file.
+            if is_hermes_config(config) and not (quoted and config.duplicates):
+                quoted, settings = more, replace(settings, config=config, known=True)
+    return settings
+
+
+def _unmasked(text: str) -> str:
+    """People who share a config leave lines out and mask keys in ways that are not YAML."""
+    return _MASKED.sub(r"\1masked", _ELIDED.sub("", text))
 
 
 def is_hermes_config(config: Document) -> bool:
@@ -72,10 +93,11 @@ def _read_folder(
     folder: Path, prefix: str, shell: dict[str, str], problems: Problems, *, absent_is_unset: bool
 ) -> Settings:
     settings = Settings(known=False, shell=shell)
+    shared = str if absent_is_unset else _unmasked
     with noting(problems, f"{prefix}config.yaml"):
         text = read_text(folder / "config.yaml")
         if text is not None or absent_is_unset:
-            settings = replace(settings, config=parse_config(text or "", f"{prefix}config.yaml"), known=True)
+            settings = replace(settings, config=parse_config(shared(text or ""), f"{prefix}config.yaml"), known=True)
     with noting(problems, f"{prefix}.env"):
         return replace(settings, env=parse_env(read_text(folder / ".env") or "", f"{prefix}.env", shell))
     return settings

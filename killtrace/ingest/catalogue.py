@@ -18,10 +18,12 @@ from killtrace.model import Model
 from killtrace.rulefiles import KeyPath, RuleFile, edition, nearest, rule_files
 from killtrace.timeouts import Release
 
+_SESSION = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
 # All that a pattern can capture. A field admits no spaces or quotes, so no prompt or error body fits in one.
 PLACEHOLDERS = {
-    "session": r"[A-Za-z0-9_.-]+",
+    "session": _SESSION,
+    "named_session": _SESSION,
     "model": r"(?:[.:@/\\]*[A-Za-z0-9_+~-])+(?:\[[0-9]+[km]\])?",
     "provider": r"[A-Za-z0-9_.:+-]+",
     "platform": r"[A-Za-z0-9_-]*",

@@ -26,6 +26,7 @@ RECORD_SCHEMA = pl.Schema(
 )
 # Colour codes, also as `cat -v` and syslog spell them, and invisible characters.
 _DEBRIS = r"(?:\x1b|\^\[|#033|␛)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00\u200b\ufeff\r]"
+_MASKED_TAG = r"^(\S+ \S+ [A-Z]+ )\[[A-Za-z0-9_.-]*[^\]A-Za-z0-9_.-][^\]]*\] |^(\S+ \S+ [A-Z]+ )\[\.+\] "
 _PARTS = ("stamp", "date", "month", "day", "clock", "level", "session", "logger")
 _MAX_WRAPPED_LINES = 12
 
@@ -41,7 +42,9 @@ def open_envelopes(
         return native
     rest = rest.with_columns(pl.col("text").str.replace_all(_DEBRIS, "").str.replace_all("[\u00a0\u202f]", " "))
     in_log = pl.col("source").is_in(list(log_files))
-    repaired, _ = native_records(rest.filter(in_log), catalogue)
+    repaired, _ = native_records(
+        rest.filter(in_log).with_columns(pl.col("text").str.replace(_MASKED_TAG, "${1}${2}")), catalogue
+    )
     records = [native, repaired]
     if not (foreign := rest.filter(~in_log)).is_empty():
         records.append(_with_time(_unwrapped(_foreign(foreign, catalogue), catalogue, pastes), now))

@@ -41,7 +41,7 @@ class Logs:
         events, unmatched = recognise(without_copies(records, lines.log_files), catalogue)
         self.events = events
         self.unknown_warnings = _unknown_warnings(unmatched, catalogue)
-        telling = events["source"].filter(events["kind"] != Kind.ERROR_DETAIL).unique()
+        telling = events["source"].filter(~events["kind"].is_in([Kind.ERROR_DETAIL, Kind.GAP])).unique()
         theirs = unmatched.filter(pl.col("logger").str.contains(catalogue.loggers))
         # A file that only repeats another is Hermes's too.
         rest = records.select("source", "logger").filter(~pl.col("source").is_in(telling.implode()))

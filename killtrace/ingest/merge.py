@@ -30,7 +30,11 @@ def without_quotes(records: pl.DataFrame, log_files: Collection[int]) -> pl.Data
     before = pl.max_horizontal(t.shift(step).over("source") for step in range(1, 6))
     after = pl.max_horizontal(t.shift(-step).over("source") for step in range(1, 6))
     repeated_hour = _SMALL_HOURS & (before - t <= HOUR)
-    quoted = pl.col("source").is_in(list(log_files)) & (before - t > 60) & (after >= before) & ~repeated_hour
+    # In a paste, time also goes back where a section or another file begins, which some other line then marks.
+    runs_on = pl.col("level").shift().is_not_null() & ~pl.col("excerpt")
+    quoted = (
+        (pl.col("source").is_in(list(log_files)) | runs_on) & (before - t > 60) & (after >= before) & ~repeated_hour
+    )
     return records.filter(~quoted.fill_null(False))
 
 
@@ -43,8 +47,9 @@ def without_copies(records: pl.DataFrame, log_files: Collection[int]) -> pl.Data
     repeated = records.filter(pl.col("t").is_not_null() & pl.struct("t", "key").is_duplicated())
     in_file = ["source", "t", "key"]
     # A bundle repeats its records in several sections, so outside a log file only another tag makes another record.
+    # Status lines are printed in bursts, so their stamps say nothing of that.
     occurrence = (
-        pl.when(pl.col("source").is_in(list(log_files)))
+        pl.when(pl.col("source").is_in(list(log_files)) | pl.col("level").is_null())
         .then(pl.col("line").rank("ordinal").over(in_file))
         .otherwise(pl.col("session").rank("dense").over(in_file).fill_null(1))
     )
@@ -59,7 +64,7 @@ def without_copies(records: pl.DataFrame, log_files: Collection[int]) -> pl.Data
 
 def _relayed(records: pl.DataFrame) -> pl.Series:
     """Rows that a journal or console repeats from a log file, on a clock that may be in another zone."""
-    foreign = records.filter(~pl.col("native") & pl.col("level").is_not_null())
+    foreign = records.filter(~pl.col("native") & (pl.col("level").is_not_null() | pl.col("t").is_null()))
     if foreign.is_empty():
         return foreign["row"]
     phase = (pl.col("t") % ZONE_STEP).floor()

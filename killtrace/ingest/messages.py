@@ -14,7 +14,7 @@ from killtrace.ingest.matching import captured, first_match
 
 _ERROR_CHARS = 600
 # A name is never taken from a prompt or an error's body, which may spell `model=` too.
-_NAMES = re.compile(r"\{(?:session|model|provider|base_url|error_type)\}")
+_NAMES = re.compile(r"\{(?:session|named_session|model|provider|base_url|error_type)\}")
 _OWN_WORDS = pl.col("message").str.replace(r" (?:msg|summary|error)=.*", "").alias("own_words")
 _STATUS = r"(?:HTTP |Error code: |\[)([45][0-9]{2})\b"
 
@@ -69,6 +69,9 @@ def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], 
     columns = {name: pl.col(name) for name in (*SCHEMA, "error") if name in present}
     if "tokens" in columns:
         columns["tokens"] = columns["tokens"].str.replace_all(",", "", literal=True)
+    if "named_session" in present:
+        # The tag comes first: people who mask ids do not always mask both alike.
+        columns["session"] = pl.coalesce("session", "named_session")
     if "minutes" in present:
         columns["seconds"] = pl.col("minutes").cast(pl.Float64) * 60
     logged = pl.when("excerpt").then(pl.lit(Channel.EXCERPT.value)).otherwise(pl.lit(Channel.LOG.value))

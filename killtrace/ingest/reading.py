@@ -20,7 +20,7 @@ from killtrace.ingest import ledgers, recording, traces
 from killtrace.ingest.blocks import GZIP, Progress, Unreadable, read_blocks
 from killtrace.ingest.catalogue import Catalogue, load_catalogue
 from killtrace.ingest.discovery import File, Group
-from killtrace.ingest.lines import PASTE_BYTES, Blocks, Lines
+from killtrace.ingest.lines import Blocks, Lines
 from killtrace.ingest.logs import Bound, Logs
 from killtrace.ingest.merge import order, without_known, zone_offset
 from killtrace.text import count
@@ -29,9 +29,6 @@ from killtrace.timeouts import Release, Settings, load_behaviour
 _SQLITE = b"SQLite format 3\0"
 _HELD_BYTES = 32 << 20
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
-_YAML_FENCE = re.compile(
-    r"^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#.*\n)*[a-z_]+: *\r?\n)(.*?)^ *(?:```|~~~)", re.MULTILINE | re.DOTALL
-)
 _ROTATION = re.compile(r"\.log\.([0-9]+)")
 _FILE_ORDER = ("agent.log", "errors.log", "gateway.log", "gui.log")
 
@@ -113,9 +110,9 @@ class Reading:
         elif head[1:200:2].count(0) > len(head[:200]) / 3:
             raise Unreadable("UTF-16 without a byte order mark; save it as UTF-8")
         elif first:
-            if len(first) <= PASTE_BYTES and not self.home.settings.known:
-                self._take_pasted_config(self.sources[source].name, first.decode(errors="replace"))
             self.lines.add(source, self.sources[source].name, blocks, self.catalogue, again)
+            if source in self.lines.pastes and not self.group.own:
+                self._take_pasted_settings(self.sources[source].name, first.decode(errors="replace"))
 
     def finish(self, now: float | None, *, keep_text: bool = False) -> Input:
         """Only `keep_text` keeps the lines themselves, which are most of a large log's memory."""
@@ -218,11 +215,14 @@ class Reading:
         else:
             self.home = replace(self.home, settings=settings)
 
-    def _take_pasted_config(self, name: str, text: str) -> None:
-        for fence in _YAML_FENCE.finditer(text) if "```" in text or "~~~" in text else ():
-            if settings := settings_from_text(fence[1], name, text.count("\n", 0, fence.start(1)) + 1):
-                self.home = replace(self.home, settings=settings)
-                return
+    def _take_pasted_settings(self, name: str, text: str) -> None:
+        """Only what the real files do not give."""
+        settings, pasted = self.home.settings, settings_from_text(text, name)
+        if pasted.known and not settings.known:
+            settings = replace(settings, config=pasted.config, known=True)
+        if pasted.env.values and not settings.env.values:
+            settings = replace(settings, env=pasted.env)
+        self.home = replace(self.home, settings=settings)
 
 
 def _second_reader(stream: io.BufferedReader) -> Blocks | None:

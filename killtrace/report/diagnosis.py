@@ -5,7 +5,7 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
-from killtrace.diagnose.results import AttemptSummary, Finding, Report
+from killtrace.diagnose.results import NO_MATCH, AttemptSummary, Finding, Report
 from killtrace.report import problems as words
 from killtrace.report.page import Page, add_fix, add_warnings
 from killtrace.report.problems import Problem
@@ -115,12 +115,11 @@ def _in_flight(page: Page, report: Report) -> None:
 
 
 def _provenance(page: Page, report: Report) -> None:
-    for note in report.notes[:_MOST_LINES]:
+    for note in [note for note in report.notes if note != NO_MATCH][:_MOST_LINES]:
         page.add(note, head="note: ")
     for home in report.homes[:_MOST_ATTEMPTS]:
-        hint = "" if home.hermes_version else "; --hermes-version sets it"
         page.add(
-            f"{f'{home.home}: ' if home.home else ''}{words.release(home)}, from {home.hermes_version_source}{hint}",
+            f"{f'{home.home}: ' if home.home else ''}{words.release_and_source(home)}",
             "dim",
             head="release: ",
         )

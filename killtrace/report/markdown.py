@@ -38,7 +38,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield from section("Other findings", rest)
     yield from section("In flight", [words.waiting(call) for call in report.in_flight if not call.hung])
     yield from section("Settings", [warning.sentence for warning in report.config_warnings])
-    releases = [f"{words.release(home)}, from {home.hermes_version_source}." for home in report.homes]
+    releases = [f"{words.release_and_source(home)}." for home in report.homes]
     skipped = [f"Skipped {text}" for text, _ in words.files_skipped(report.skipped)]
     yield from section("Input", [*releases, f"Read {words.files_read(report)}", *skipped, *report.notes])
 

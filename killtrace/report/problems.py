@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from typing import get_args
 
 from killtrace.clock import spoken
-from killtrace.diagnose.results import Confidence, Evidence, Finding, HomeSummary, InFlight, Report, Severity, Skipped
+from killtrace.diagnose.results import (
+    NO_MATCH,
+    Confidence,
+    Evidence,
+    Finding,
+    HomeSummary,
+    InFlight,
+    Report,
+    Severity,
+    Skipped,
+)
 from killtrace.text import count, duration, seconds
 
 
@@ -67,6 +77,13 @@ def release(home: HomeSummary) -> str:
     return f"Hermes {home.hermes_version or home.possible_versions}"
 
 
+def release_and_source(home: HomeSummary) -> str:
+    said = f"{release(home)}, from {home.hermes_version_source}"
+    if home.hermes_version or home.possible_versions == home.assumed_version:
+        return said
+    return f"{said}. The limits are those of {home.assumed_version}, unless you pass --hermes-version"
+
+
 def headline(report: Report, found: list[Problem]) -> str:
     summary = report.summary
     serious = sum(problem.example.severity != "note" for problem in found)
@@ -88,12 +105,16 @@ def all_clear(report: Report) -> str | None:
     if any(finding.severity != "note" for finding in report.findings):
         return None
     if not (summary.completed_calls or report.findings or report.in_flight):
+        if NO_MATCH in report.notes:
+            return NO_MATCH
         return "Cannot tell: no call is shown to have ended, well or badly."
     said = ["No timer killed a call in this input." if report.kills else "No call was killed in this input."]
     if call := summary.slowest_call:
         said.append(
             f"Calls took {duration(summary.model_s)} in all; the slowest, on {call.name}, {duration(call.seconds)}."
         )
+    if (failed := sum(finding.time_lost_s or 0 for finding in report.findings)) >= 1:
+        said.append(f"Failed or interrupted attempts took {duration(failed)}.")
     if summary.between_calls_s >= 1:
         tool = summary.slowest_tool
         longest = f", where {tool.name} took {duration(tool.seconds)}" if tool and tool.seconds >= 1 else ""

@@ -11,6 +11,7 @@ import polars as pl
 
 from killtrace.events import POSITION, Event, Events, Kind, of_own_windows, rows, table
 from killtrace.timeline.builder import Builder
+from killtrace.timeline.console import with_details, without_repeats
 from killtrace.timeline.endings import fold
 from killtrace.timeline.model import Run, SideCall
 from killtrace.timeline.sidecalls import side_timeouts
@@ -37,4 +38,6 @@ def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Ex
     # A request of a run that is not being rebuilt would open a run that nothing closes.
     routine = of_own_windows(events.routine(windows), windows)
     story = list(rows(table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True)))
-    return Timeline(outline, every_run, Builder(names).build(fold(story)), side_timeouts(story))
+    return Timeline(
+        outline, every_run, Builder(names).build(without_repeats(fold(with_details(story)))), side_timeouts(story)
+    )

@@ -42,6 +42,7 @@ class Builder:
             Kind.JOB_END: self._job_end,
             Kind.STOP_REQUEST: self._note_stop_request,
             Kind.SIDE_END: self._side_end,
+            Kind.GAP: self._gap,
             **dict.fromkeys(
                 (Kind.GATEWAY_START, Kind.GATEWAY_STOP, Kind.PROCESS_EXIT, Kind.LEASES_PRUNED), self._process_end
             ),
@@ -186,6 +187,10 @@ class Builder:
                 progress.in_side_call = True
             case Kind.SIDE_ERROR if progress.in_side_call:
                 progress.wait(event)
+
+    def _gap(self, event: Event) -> None:
+        for progress in self._open:
+            progress.gapped |= progress.run.last.source == event.source
 
     def _note_stop_request(self, event: Event) -> None:
         self._stop_request = event

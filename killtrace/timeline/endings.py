@@ -6,7 +6,7 @@ Folding them first lets the most telling line name the killer, and any tagged on
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +15,8 @@ from killtrace.timeline.model import CLIENT_TIMER, TRANSPORT
 from killtrace.timeouts import DETECTORS
 
 ECHO_S = 5.0
+# How many subagents may print their failures in between one another's.
+_PARALLEL = 16
 TRANSPORT_ERRORS = frozenset({"upstream", "network", TRANSPORT, CLIENT_TIMER})
 _INNER = frozenset({Kind.DROP, Kind.STREAM_ERROR})
 _AFTERMATH = frozenset({Kind.RETRY, Kind.GIVE_UP, Kind.JOB_END, Kind.ECHO})
@@ -162,9 +164,10 @@ def _can_echo(one: Event, other: Event) -> bool:
         return True
     if one.killer in TRANSPORT_ERRORS or other.killer in TRANSPORT_ERRORS:
         error, timer = (one, other) if one.killer in TRANSPORT_ERRORS else (other, one)
-        too_young = (
-            error.kind in _INNER and timer.kind == Kind.KILL and (error.seconds or 1e9) < (timer.seconds or 0) - ECHO_S
-        )
+        # A block's own age is worked out from totals, so only one that failed at once is sure to be another attempt.
+        least = (timer.seconds or 0) - ECHO_S if error.kind in _INNER else min((timer.seconds or 0) / 2, ECHO_S)
+        timed = error.kind in _INNER or (error.kind == Kind.ERROR and error.channel == Channel.STATUS)
+        too_young = timed and timer.kind == Kind.KILL and error.seconds is not None and error.seconds < least
         return timer.killer in DETECTORS and not too_young
     return one.killer == other.killer and agree(one.status, other.status)
 
@@ -174,18 +177,18 @@ def fold(events: Iterable[Event]) -> list[Event | Ending]:
     story: list[Event | Ending] = []
     recent: list[Ending] = []
     # Lines with no clock of their own, and buffered status lines, can only continue the ending just before them.
-    latest: dict[bool, Ending] = {}
-    for event in _with_details(events):
+    latest: dict[bool, list[Ending]] = {False: [], True: []}
+    for event in events:
         if event.kind not in _FOLDED or (event.kind == Kind.JOB_END and event.killer is None):
             story.append(event)
-            if latest and event.kind in _PROGRESS:
-                latest.pop(False, None)
+            if event.kind in _PROGRESS:
+                latest[False].clear()
                 if event.kind != Kind.REQUEST:
-                    latest.pop(True, None)
+                    latest[True].clear()
             continue
         is_status = event.channel == Channel.STATUS
         if in_sequence := is_status or event.t is None:
-            candidates = [latest[is_status]] if is_status in latest else []
+            candidates = [one for one in latest[is_status] if agree(one.session, event.session)][-1:]
         else:
             recent = [ending for ending in recent if event.order - ending.events[-1].order <= ECHO_S]
             candidates = sorted(recent, key=lambda ending: bool(event.session) and ending.session == event.session)[
@@ -197,54 +200,5 @@ def fold(events: Iterable[Event]) -> list[Event | Ending]:
             story.append(ending := Ending(event))
             if not in_sequence:
                 recent.append(ending)
-        latest[is_status] = ending
-    return _without_repeated_status(story)
-
-
-def _with_details(events: Iterable[Event]) -> Iterator[Event]:
-    """A console block gives one failure over several lines, and the time that all attempts have taken so far."""
-    block: Event | None = None
-    spent = 0.0
-    for event in events:
-        if event.kind == Kind.ERROR_DETAIL:
-            if block and event.source == block.source:
-                details = {name: getattr(event, name) for name in _DETAILS if getattr(event, name) is not None}
-                if event.reason == "total" and event.seconds is not None:
-                    total = details.pop("seconds")
-                    if block.seconds is None:
-                        details["seconds"] = total - spent if total >= spent - ECHO_S else total
-                    spent = total
-                block = block._replace(**details)
-            continue
-        if block:
-            yield block
-        block = event if event.kind == Kind.ERROR and event.channel == Channel.STATUS else None
-        if event.kind == Kind.RETRY:
-            spent += event.seconds or 0
-        elif event.kind == Kind.GIVE_UP:
-            spent = 0.0
-        if not block:
-            yield event
-    if block:
-        yield block
-
-
-_DETAILS = ("model", "provider", "base_url", "killer", "cause", "seconds", "threshold", "tokens", "number", "status")
-
-
-def _without_repeated_status(story: list[Event | Ending]) -> list[Event | Ending]:
-    """Status lines stand in for log lines only where the logs show no such ending."""
-
-    def witness(item: Event | Ending) -> tuple[bool, str | None]:
-        line, killer = (item.events[0], item.killer) if isinstance(item, Ending) else (item, item.killer or item.kind)
-        return line.channel == Channel.STATUS, "error" if killer in TRANSPORT_ERRORS else killer
-
-    if all((item.events[0] if isinstance(item, Ending) else item).channel != Channel.STATUS for item in story):
-        return story
-    witnesses = [witness(item) for item in story]
-    logged = {killer for is_status, killer in witnesses if not is_status}
-    # Without the kill line that it echoes, a transport error would pass for a disconnect.
-    logged |= {"error", None} if logged & {*DETECTORS} else set()
-    return [
-        item for item, (is_status, killer) in zip(story, witnesses, strict=True) if not (is_status and killer in logged)
-    ]
+        latest[is_status] = [*(one for one in latest[is_status][-_PARALLEL:] if one is not ending), ending]
+    return story

@@ -63,7 +63,9 @@ class OpenRuns:
             if progress.waiting and not progress.answered:
                 return _gap(progress.since, request.t, _REQUEST_LAG_S)
             retried = (
-                _gap(progress.run.last.t, request.t, _REQUEST_LAG_S) if progress.call or progress.answered else None
+                _gap(progress.run.last.t, request.t, _REQUEST_LAG_S)
+                if progress.call or progress.answered or progress.gapped
+                else None
             )
             return None if retried is None else _REQUEST_LAG_S + retried
 

@@ -21,6 +21,7 @@ class Progress:
         "asked",
         "call",
         "closes_clients",
+        "gapped",
         "in_side_call",
         "opening",
         "output",
@@ -43,6 +44,7 @@ class Progress:
         self.answered = False  # the request's client closed, though no line has said how it went
         self.closes_clients = False  # so this release logs every request
         self.in_side_call = False
+        self.gapped = False  # a paste left lines out since the wait began
 
     @property
     def last_attempt(self) -> Attempt | None:
@@ -84,6 +86,7 @@ class Progress:
 
     def wait(self, opening: Event, delay: float = 0.0, *, inner: bool = False) -> None:
         self.waiting, self.opening, self.request, self.answered, self.output = True, opening, None, False, None
+        self.gapped = False
         self.since = None if opening.t is None else opening.t + delay
         if opening.session or opening.kind != Kind.REQUEST:
             self.asked = self.since
@@ -126,8 +129,11 @@ class Progress:
         self.run.tokens = event.tokens or self.run.tokens
         attempt = self._attempt(Outcome.COMPLETED, event.t, None if self.call else event.seconds)
         attempt.lines = [event]
-        if attempt.age is None and event.seconds is not None and self.call:
-            attempt.age = max(event.seconds - sum(earlier.age or 0 for earlier in self.call.attempts), 0.0)
+        if event.seconds is not None and self.call and (attempt.age is None or attempt.age > event.seconds + ECHO_S):
+            # The latency includes the attempts before, unless it is too short to.
+            rest = event.seconds - sum(earlier.age or 0 for earlier in self.call.attempts)
+            attempt.age = max(rest, 0.0) if rest > -ECHO_S else event.seconds
+            attempt.start = None if event.t is None else event.t - attempt.age
         self._add(attempt).answer = event
         self.run.shows_successes |= event.channel in (Channel.LOG, Channel.RECORDING)
         self.run.answers += 1
@@ -220,8 +226,13 @@ class Progress:
         if line.kind == Kind.KILL:
             attempt.streaming = attempt.streaming if line.streaming is None else line.streaming
             attempt.api_mode = line.api_mode or attempt.api_mode
-            attempt.tokens = attempt.tokens if line.tokens is None else line.tokens
+        # A status line leaves out figures that the error beside it gives.
+        tokens = ending.first("tokens") if line.tokens is None else line.tokens
+        attempt.tokens = attempt.tokens if tokens is None else tokens
         attempt.lines = [line, *(event for event in ending.ranked if event is not line)]
+        if line.threshold is None:
+            stated = (event.threshold for event in ending.events if event.killer == line.killer and event.threshold)
+            attempt.lines[0] = line = line._replace(threshold=next(stated, None))
         attempt.killer, attempt.cause, attempt.waited, attempt.threshold = (
             killer or "none",
             line.cause,
@@ -254,6 +265,8 @@ class Progress:
         run, start, inferred = self.run, self.since, self.request is None
         if age is not None and end is not None:
             start, inferred = end - age, False
+        elif self.gapped and end is not None:
+            start = None
         elif start is None and end is not None and (last := self.last_attempt) and run.shows_successes:
             start = last.end
         if age is None and start is not None and end is not None:

@@ -3,7 +3,7 @@ messages:
   - id: turn.start
     event: turn_start
     marker: " turn: "
-    pattern: 'conversation turn: session={session} model={model} provider=(?:{provider})? platform={platform}(?: history=[0-9]+ msg=.(?<reason>Review) the conversation above)?'
+    pattern: 'conversation turn: session={named_session} model={model} provider=(?:{provider})? platform={platform}(?: history=[0-9]+ msg=.(?<reason>Review) the conversation above)?'
     fields: [review]
     shows: "conversation turn: model={model}[ provider={provider}] platform={platform}"
     example: "conversation turn: session=20270102_020500_a1b2c3 model=acme-1 provider=openrouter platform=cli history=0 msg='hi'"

@@ -54,7 +54,7 @@ causes:
     example: "BadRequestError: HTTP 400: This model's maximum context length is 32768 tokens."
   - id: key
     killer: provider
-    pattern: '^(?:Authentication|PermissionDenied)Error|(?:HTTP|code:) 40[13]\b'
+    pattern: '^(?:Authentication|PermissionDenied)Error|(?:AccessDenied|ExpiredToken|UnrecognizedClient)Exception|(?:HTTP|code:) 40[13]\b'
     says: the provider rejected the key
     example: "AuthenticationError: HTTP 401: Incorrect API key provided"
   - id: quota
@@ -64,7 +64,7 @@ causes:
     example: "APIStatusError: HTTP 402: Insufficient credits"
   - id: rate-limit
     killer: provider
-    pattern: '^RateLimitError|(?:HTTP|code:) 429\b'
+    pattern: '^RateLimitError|ThrottlingException|(?:HTTP|code:) 429\b'
     says: the provider's rate limit was reached
     example: "RateLimitError: HTTP 429: Rate limit exceeded"
   - id: not-found
@@ -79,12 +79,12 @@ causes:
     example: "InternalServerError: HTTP 504: Gateway Timeout"
   - id: server-error
     killer: provider
-    pattern: '^(?:InternalServer|Overloaded|ServiceUnavailable)Error|(?:HTTP |code: |\[)5[0-9]{2}\b|overloaded_error'
+    pattern: '^(?:InternalServer|Overloaded|ServiceUnavailable)Error|(?:HTTP |code: |\[)5[0-9]{2}\b|overloaded_error|(?:InternalServer|ServiceUnavailable|Model(?:Timeout|NotReady|Error|StreamError))Exception'
     says: the provider had a server error
     example: "InternalServerError: HTTP 503: Loading model"
   - id: bad-request
     killer: provider
-    pattern: '^(?:BadRequest|UnprocessableEntity|APIStatus)Error|(?:HTTP |code: |\[)4[0-9]{2}\b'
+    pattern: 'ValidationException|^(?:BadRequest|UnprocessableEntity|APIStatus)Error|(?:HTTP |code: |\[)4[0-9]{2}\b'
     says: the provider rejected the request
     example: "BadRequestError: HTTP 400: unknown parameter"
 
@@ -111,7 +111,7 @@ causes:
     example: "RuntimeError: Provider returned an empty stream with no finish_reason"
   - id: connection-cut
     killer: upstream
-    pattern: '(?i)^(?:RemoteProtocol|Read|Write|BrokenPipe|ConnectionReset|SSL\w*)Error|peer closed|Broken pipe|Connection (?:reset|aborted|lost|closed)|Server disconnected|WinError 100(?:38|5[34])|incomplete chunked|upstream idle|was superseded|Bad file descriptor|EOF occurred|UNEXPECTED_EOF'
+    pattern: '(?i)^(?:RemoteProtocol|Read|Write|BrokenPipe|ConnectionReset|ConnectionClosed|SSL\w*)Error|peer closed|Broken pipe|Connection (?:reset|aborted|lost|closed)|Server disconnected|WinError 100(?:38|5[34])|incomplete chunked|upstream idle|was superseded|Bad file descriptor|EOF occurred|UNEXPECTED_EOF'
     says: the connection was closed
     example: "RemoteProtocolError: peer closed connection without sending complete message body"
   - id: connection-error

@@ -6,10 +6,10 @@ headers:
     pattern: '{stamp} {level} (?:\[{session}\] )?{logger}: '
     example: "2027-01-02 02:05:00,123 WARNING [20270102_020500_a1b2c3] agent.conversation_loop: "
   - id: verbose
-    pattern: '(?:{clock} - )?{logger} - {level}(?: \[{session}\])? - '
+    pattern: '(?:{clock} - )?{logger} - {level}(?: \[(?:{session}|[^\]]*)\])? - '
     example: "02:05:00 - agent.conversation_loop - WARNING [20270102_020500_a1b2c3] - "
   - id: stderr
-    pattern: '(?:{clock} +)?\[?{level}\]?(?: +\[{session}\])?[ :]+(?:{logger}: *)?'
+    pattern: '(?:{clock} +)?\[?{level}\]?(?: +\[(?:{session}|[^\]]*)\])?[ :]+(?:{logger}: *)?'
     example: "WARNING agent.conversation_loop: "
   - id: cut
     pattern: '(?:[0-9:,. -]*[A-Z]* )?(?:\[{session}\] |[\w-]*\] )?(?<logger>[a-z_]*\.[a-z_.]+|[a-z]*_[a-z_]+): '
@@ -21,9 +21,13 @@ prefixes:
     pattern: '[ \t]*(?:>[ \t]*)*(?:[-*] +|`+)?'
     example: "> "
   - id: grep
-    pattern: '(?:[^\s:]*(?::\\[^\s:]*)?\.(?:log|txt)[.\w]*[:-](?:[0-9]+[:-])?|[0-9]{3,9}:|[0-9]{1,2}:(?<keep>[0-9]{4}-|[0-9]{2}:[0-9]{2}:[0-9]{2}|[^0-9]))'
+    pattern: '(?:[A-Za-z]:\\[^:]*|[^\s:]*)\.(?:log|txt)[.\w]*(?::[0-9]+:|:|-(?<keep>[0-9]{4}-[0-9]{2}-[0-9]{2} )|-[0-9]+-|-)'
     excerpt: true
     example: "agent.log.1:18204:"
+  - id: grep-number
+    pattern: '(?:[0-9]{3,9}:|[0-9]{1,2}:(?<keep>[0-9]{4}-|[0-9]{2}:[0-9]{2}:[0-9]{2}|[^0-9]))'
+    excerpt: true
+    example: "18204:"
   - id: numbered
     pattern: '[0-9]{1,9}\t'
     example: "18204\t"
@@ -31,26 +35,35 @@ prefixes:
     pattern: '[\w.-]+ +\| ?'
     example: "hermes-1  | "
   - id: journal
-    pattern: '(?:\w{3} )?(?:{month} +{day}|{date})[T ]{clock}(?:Z|[+-][0-9:]{4,5}| [A-Z]{3,4})? [\w.-]+ (?:[\w.@/-]+\[[0-9]+\]|hermes[\w-]*|python[\d.]*): +'
+    pattern: '(?:\w{3} )?(?:(?:{month}|\S{2,5}) +{day}|{date})[T ]{clock}(?:Z|[+-][0-9:]{4,5}| [A-Z]{3,4})? [\w.-]+ (?:[\w.@/-]+\[[0-9]+\]|hermes[\w-]*|python[\d.]*): +'
     example: "Jan 02 02:05:00 host python[812]: "
   - id: stamped
-    pattern: '\[?{date}[T ]{clock}(?:Z|[+-][0-9:]{4,5})?\]? +(?:- +)?(?:(?:stdout|stderr) F )?'
+    pattern: '\[?{date}[T ]{clock}(?:Z| ?[+-][0-9:]{4,5}| UTC)?\]? +(?:- +)?(?:(?:stdout|stderr) F )?'
     example: "2027-01-02T02:05:00.123456789Z "
   - id: stamped-again
     pattern: '{date} {clock} +'
     example: "2027-01-02 02:05:00,123 "
+  - id: timed
+    pattern: '\[?{clock}\]? +(?:- +)?'
+    example: "[02:05:00] "
+  - id: journal-pretty
+    pattern: '"MESSAGE" : "'
+    example: '"MESSAGE" : "'
+  - id: cron-list
+    pattern: 'Last run: +\S+ +error: '
+    example: "Last run:  2027-01-02T02:15:00+00:00  error: "
   - id: desktop
     pattern: '\[hermes\] +'
     example: "[hermes] "
   - id: subagent
-    pattern: '\[subagent-[0-9]+\] +'
+    pattern: '\[(?<session>subagent-[0-9]+)\] +'
     example: "[subagent-0] "
   - id: chat
     pattern: '(?:\[[^\]]{4,30}\] *)?(?:[^:\[\]●❯┊=]{1,30}: *)?(?<keep>[⚠❌⚡⏱])'
     example: "[02/01/2027 02:05] Hermes: ⚠"
   # Emoji, whole or mangled. The marks of the user's own prompt and of tool output stay, so nothing matches after them.
   - id: symbols
-    pattern: '(?:[^A-Za-z0-9\[●❯┊"''#$]|:[a-z_]+:|\\[uU][0-9a-fA-F]{4,8})+'
+    pattern: '(?::[a-z_]+:|[^A-Za-z0-9\[●❯┊"''#$]|\\[uU][0-9a-fA-F]{4,8})+'
     example: "⚠️ "
 
 # A line that is a JSON object holds the log line under one of these keys.

@@ -94,12 +94,13 @@ messages:
   - id: error.exhausted
     event: give_up
     marker: "API call"
-    pattern: '(?:\[subagent-[0-9]+\] *)?API call failed after [0-9]+ retries[.:] ?{error} \| provider=(?:{provider})? model={model}'
+    pattern: '(?:\[subagent-[0-9]+\] *)?API call failed after [0-9]+ retries[.:] ?{error} \| provider=(?:{provider})? model={model}(?: msgs=[0-9]+ tokens=~{tokens})?'
     set: {reason: exhausted}
     shows: "API call failed after all retries[: HTTP {status}][ ({cause})][ streak={number}]"
     example: "API call failed after 3 retries. Connection error. | provider=custom model=acme-1 msgs=2 tokens=~3,870"
   - id: error.exhausted-cut
     event: give_up
+    status: true  # also the text of the final answer
     marker: "API call"
     pattern: '(?:\[subagent-[0-9]+\] *)?API call failed after [0-9]+ retries[.:] ?{error}'
     set: {reason: exhausted}

@@ -5,7 +5,7 @@ fields:
   provider: '\b[Pp]rovider(?:=|: ){provider}'
   base_url: '(?:\bbase_url=|Endpoint: ){base_url}'
   thread: '\bthread={thread}(?: provider=|$)'
-  session: '\bsession={session}'
+  session: '\bsession={named_session}'
   review: '[''"] origin=(?<reason>background_review)$'
   context: '\b[Cc]ontext(?:=|: )(?:[0-9]+ msgs, )?~?{tokens}'
   threshold: '\(threshold:? {threshold}s'

@@ -81,6 +81,13 @@ messages:
     set: {tool: title_generation}
     shows: "Title generation failed ({cause})"
     example: "Title generation failed: Request timed out."
+  - id: side.vision
+    event: side_error
+    marker: "analyzing image"
+    pattern: 'Error analyzing image: {error}'
+    set: {tool: vision}
+    shows: "Error analyzing image ({cause})"
+    example: "Error analyzing image: Request timed out."
   - id: side.summary
     event: side_error
     marker: "xt summary: "
@@ -134,12 +141,26 @@ messages:
     pattern: 'Hermes Agent v(?<reason>[0-9]+\.[0-9]+\.[0-9]+)'
     shows: "Hermes Agent v{reason}"
     example: "╭─ Hermes Agent v0.19.0 (2026.7.20) ─╮"
+  - id: version.stated
+    event: version
+    status: true
+    marker: "Hermes v"
+    pattern: 'Hermes v(?:ersion[:*\s]+v?)?(?<reason>0\.[0-9]+\.[0-9]+)'
+    shows: "Hermes version {reason}"
+    example: "Hermes version: 0.19.0"
   - id: version.dump
     event: version
     marker: "rsion: "
     pattern: 'version: +(?<reason>0\.[0-9]+\.[0-9]+)\S* [(\[]'
     shows: "version: {reason}"
     example: "version:          0.13.0 (2026.5.7) [a1b2c3d4]"
+  - id: paste.elision
+    event: gap
+    status: true
+    marker: "..."
+    pattern: '(?:\[\.\.\.\])?$'
+    shows: "lines left out"
+    example: "[...]"
 
   # Lines that speak of timeouts or show the release, but end no call.
   - id: noise.budget
@@ -169,6 +190,13 @@ messages:
     pattern: 'The model provider (?:failed|didn.t answer) after'
     shows: "the provider failed after retries"
     example: "⚠️ The model provider failed after retries. I kept raw provider details out of chat"
+  - id: noise.cut-notice
+    event: noise
+    status: true
+    marker: "Stream "
+    pattern: 'Stream interrupted by network error'
+    shows: "Stream interrupted by network error"
+    example: "⚠️  Stream interrupted by network error (finish_reason='length' on partial-stream-stub)"
   - id: noise.waiting
     event: noise
     status: true

@@ -11,7 +11,7 @@ priority: 15
 severity:
   - level: error
 confidence:
-  - when: hung AND NOT (heartbeat_stopped OR witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed))
+  - when: hung AND NOT (heartbeat_stopped OR witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed AND NOT release_guessed))
     level: medium
   - level: high
 summary:
@@ -23,8 +23,9 @@ summary:
       - {when: waited_s IS NULL, text: "The {killer} limit ended the run."}
       - {when: watchdog IS NULL, text: "No silence detector was armed, so {killer} ended the run after {waited_s}."}
       - text: The {killer} limit ended the run after {waited_s}.
-  - when: hung AND NOT (heartbeat_stopped OR witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed))
+  - when: hung AND NOT (heartbeat_stopped OR witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed AND NOT release_guessed))
     text: It probably hung, but a very slow answer or a killed process would look the same in a log.
+  - {when: hung AND release_guessed, text: "Its limits are those of Hermes {hermes_version}, which is a guess."}
 advice:
   - {when: hung AND NOT process_ended, text: "If the job still says running, restart the gateway to free it."}
   - first:

@@ -8,7 +8,7 @@ priority: 25
 severity:
   - level: error
 confidence:
-  - {when: "heartbeat_stopped OR witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed)", level: high}
+  - {when: "heartbeat_stopped OR witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed AND NOT release_guessed)", level: high}
   - level: medium
 summary:
   - first:
@@ -16,9 +16,10 @@ summary:
       - text: Call {call_number} had been silent for {silent_s}, though {watchdog} was due at {watchdog_s}.
   - first:
       - {when: heartbeat_stopped, text: The session's heartbeat has stopped.}
-      - when: NOT (witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed))
+      - when: NOT (witness = 'recording' OR (watchdog IS NOT NULL AND NOT streamed AND NOT release_guessed))
         text: It probably hung, but a very long answer or a killed process would look the same in a log.
   - {when: backstop IS NOT NULL AND silent_s < backstop_s AND NOT process_ended, text: "Only {backstop} ends it, at {backstop_s}."}
+  - {when: hung AND release_guessed, text: "Its limits are those of Hermes {hermes_version}, which is a guess."}
 advice:
   - {when: NOT process_ended, text: "If the process still runs, `py-spy dump` on it shows where it is stuck."}
   - first:

@@ -148,5 +148,8 @@ def test_an_endless_number_is_only_text(tmp_path):
 def test_named_and_pasted_configs(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_settings(tmp_path / "missing.yaml", None)
-    assert settings_from_text(CONFIG, "issue.md", 20).config.lines["providers", "openrouter"] == 22
-    assert settings_from_text("model: o3\nos: Linux", "issue.md", 1) is None
+    assert (
+        settings_from_text("\n" * 18 + f"```yaml\n{CONFIG}```", "issue.md").config.lines["providers", "openrouter"]
+        == 22
+    )
+    assert not settings_from_text("```\nmodel: o3\nos: Linux\n```", "issue.md").known

@@ -1,0 +1,82 @@
+"""What sets console and chat status lines apart: a failure spans several, and the logs may tell of it too."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from killtrace.events import Channel, Event, Kind
+from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
+from killtrace.timeouts import DETECTORS
+
+_DETAILS = ("model", "provider", "base_url", "killer", "cause", "seconds", "threshold", "tokens", "number", "status")
+
+Story = list[Event | Ending]
+
+
+def with_details(events: Iterable[Event]) -> Iterator[Event]:
+    """A console block gives one failure over several lines, and the time that all attempts have taken so far."""
+    block: Event | None = None
+    spent: dict[str | None, float] = defaultdict(float)
+    for event in events:
+        if event.kind == Kind.ERROR_DETAIL:
+            if block and event.source == block.source:
+                block = _detailed(block, event, spent)
+            continue
+        if block:
+            yield block
+        block = event if event.channel == Channel.STATUS and event.kind == Kind.ERROR else None
+        if event.kind == Kind.RETRY:
+            spent[event.session] += event.seconds or 0
+        elif event.kind == Kind.GIVE_UP:
+            spent[event.session] = 0.0
+        if not block:
+            yield event
+    if block:
+        yield block
+
+
+def _detailed(block: Event, detail: Event, spent: dict[str | None, float]) -> Event:
+    details = {name: getattr(detail, name) for name in _DETAILS if getattr(detail, name) is not None}
+    if detail.reason == "total" and (total := details.pop("seconds", None)) is not None:
+        if block.seconds is None:
+            own = total - spent[block.session]
+            details["seconds"] = max(own, 0.0) if own >= -ECHO_S else total
+        spent[block.session] = total
+    return block._replace(**details)
+
+
+def without_repeats(story: Story) -> Story:
+    """Status lines stand in for log lines only where the logs show no such ending."""
+    if not any(_is_status(item) for item in story):
+        return story
+    logged = {_topic(item) for item in story if not _is_status(item)}
+    if logged & {*DETECTORS}:
+        # Without the kill line that it echoes, a transport error would pass for a disconnect.
+        logged |= {"error", None}
+    elif Kind.TURN_START not in logged:
+        story = _without_echoes_of_status_kills(story)
+        logged = {_topic(item) for item in story if not _is_status(item)}
+    return [item for item in story if not (_is_status(item) and _topic(item) in logged)]
+
+
+def _without_echoes_of_status_kills(story: Story) -> Story:
+    """An excerpt of the log may have only the echo of a kill that the console shows."""
+    kills = [item for item in story if isinstance(item, Ending) and _is_status(item) and item.timer]
+    kept = []
+    for item in story:
+        is_echo = isinstance(item, Ending) and not _is_status(item) and _topic(item) == "error"
+        if is_echo and kills and same_model(kills[-1].model, item.model):
+            kills.pop()
+        else:
+            kept.append(item)
+    return kept
+
+
+def _is_status(item: Event | Ending) -> bool:
+    return (item.events[0] if isinstance(item, Ending) else item).channel == Channel.STATUS
+
+
+def _topic(item: Event | Ending) -> str | None:
+    topic = item.killer if isinstance(item, Ending) else item.killer or item.kind
+    return "error" if topic in TRANSPORT_ERRORS else topic
