@@ -30,6 +30,7 @@ class Kind(StrEnum):
     ERROR = "error"
     ERROR_DETAIL = "error_detail"
     ECHO = "echo"
+    PROBE = "probe"
     RETRY = "retry"
     GIVE_UP = "give_up"
     FALLBACK = "fallback"

@@ -1,13 +1,26 @@
 """Every labelled incident, through the command line."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+VARIATIONS = Path(__file__).parent / "data/variations"
 UNTIMED = {"provider", "upstream", "network", "user", "process-exit", "none", "breaker"}
 
 
 def test_a_labelled_incident(case, cli):
+    assert_right(case, cli)
+
+
+@pytest.mark.parametrize("folder", sorted(VARIATIONS.iterdir()), ids=lambda folder: folder.name)
+def test_a_variation(folder, cases, cli):
+    label = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    assert_right(replace(cases["http-401"], input=folder / "input", expected=label), cli)
+
+
+def assert_right(case, cli):
     result = cli("analyze", case.input, *case.flags, "--format", "json")
     assert result.exit_code == 0
     report, expected = json.loads(result.stdout), case.expected

@@ -1,6 +1,8 @@
 """What real logs hold that looks like a kill or a hang and is none, and the reverse."""
 
-from datetime import datetime
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from logbook import CRON, ONE, OTHER, Log
@@ -278,3 +280,31 @@ def test_two_sessions_that_fit_one_kill_are_said_to(log):
 def test_with_no_release_known_the_fix_starts_from_the_logged_limit(tmp_path):
     (finding,) = Log(tmp_path, model="deepseek-r1").kill(0).analyze().findings
     assert finding.fix.limits[0].before_s == 180
+
+
+@pytest.mark.parametrize(("killed", "verdicts"), [(False, set()), (True, {"cron-second-call-hang"})])
+def test_a_heartbeat_does_not_excuse_a_call_that_outlived_its_one_kill(tmp_path, killed, verdicts):
+    (tmp_path / "logs").mkdir()
+    log = Log(tmp_path / "logs").turn(0, CRON, "cron").answer(4, 4, CRON).tool(5, session=CRON)
+    if killed:
+        log.line(95, "Inline non-streaming API call stale for 90s (threshold 90s). model=acme-1", level="WARNING")
+    began = log.start.replace(tzinfo=UTC).timestamp()
+    with closing(sqlite3.connect(tmp_path / "state.db")) as database, database:
+        database.execute("CREATE TABLE sessions (id, started_at, last_activity_at)")
+        database.execute("INSERT INTO sessions VALUES (?, ?, ?)", [CRON, began, began + 890])
+    assert set(log.verdicts(now=900, hermes_version="0.22.2")) - {"stale-silent-provider"} == verdicts
+
+
+def test_the_timers_that_fired_narrow_an_unknown_release(cases):
+    report = killtrace.analyze(cases["explicit-120-raised-to-floor"].input)
+    assert (report.homes[0].assumed_version, report.findings[0].mismatch) == ("0.21.3", None)
+    report = killtrace.analyze(cases["socket-read-beats-stale-detector"].input)
+    assert report.findings[0].recomputed_threshold_s == 120
+
+
+def test_failed_attempts_are_not_counted_as_time_in_tools(cases):
+    assert killtrace.analyze(cases["portal-cuts-idle-stream-at-60s"].input).summary.between_calls_s < 15
+
+
+def test_the_age_of_an_old_input_is_not_time_lost(log):
+    assert log.turn(0).analyze(now=9 * 86400).summary.time_lost_s == 86400

@@ -144,7 +144,13 @@ class Subjects:
         facts.late = _is_late(attempt, facts, basis)
         if killer in _TIMERS or facts.platform in ("cron", "subagent"):
             self._add_upgrade(facts, basis, killer)
-        if is_trace(attempt) and killer in ("upstream", "network", *CLIENT_TIMERS) and facts.watchdog_s:
+        fires_first = killer in CLIENT_TIMERS and _limit_of(basis, killer) < (facts.watchdog_s or 0)
+        if (
+            is_trace(attempt)
+            and killer in ("upstream", "network", *CLIENT_TIMERS)
+            and facts.watchdog_s
+            and not fires_first
+        ):
             tries = range(1, _STREAM_ATTEMPTS + 1 if facts.streamed else 2)
             facts.fits_stale_limit = any(fits(attempt.age, facts.watchdog_s * count) for count in tries)
             attempt.killer = facts.killer = "upstream" if facts.fits_stale_limit else killer
@@ -233,6 +239,11 @@ class Subjects:
         }
 
 
+def _limit_of(basis: Basis, killer: str | None) -> float:
+    layer = basis.layer(killer)
+    return layer.seconds if layer and layer.seconds is not None else float("inf")
+
+
 def _main_line(call: Call) -> Event | None:
     first = call.attempts[0]
     return first.lines[0] if first.lines else first.opening
@@ -242,8 +253,15 @@ def _is_late(attempt: Attempt, facts: Facts, basis: Basis) -> bool:
     limit, waited = facts.threshold_s, facts.waited_s
     if facts.killer in CLIENT_TIMERS:
         # An age is all silence only if nothing arrived, and a trace's covers several attempts.
-        silent = attempt.chunks == 0 or (attempt.cause == "request-timed-out" and not attempt.start_inferred)
-        limit = max(limit, facts.watchdog_s or 0) if limit and silent and not is_trace(attempt) else None
+        is_set = bool((layer := basis.layer(facts.killer)) and layer.setting)
+        unanswered = attempt.cause == "request-timed-out" and (is_set or not attempt.start_inferred)
+        if not limit or not (attempt.chunks == 0 or unanswered) or is_trace(attempt):
+            return False
+        # An SDK that retries by itself reports only its last timeout.
+        if unanswered and any(fits(waited, tries * limit) for tries in range(2, _STREAM_ATTEMPTS + 1)):
+            return False
+        # A default may have been raised in the service's environment, up to the detector that would fire first.
+        limit = limit if is_set else max(limit, facts.watchdog_s or 0)
     elif attempt.threshold is None or attempt.waited is None or not facts.silence_kill:
         return False
     return limit is not None and waited is not None and waited > _LATE_FACTOR * limit and waited >= limit + _LATE_BY_S

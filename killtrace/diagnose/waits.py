@@ -57,7 +57,13 @@ def judge(run: Run, attempt: Attempt, basis: Basis, limits: Limits, found: Input
     beat = stored.heartbeat if stored and not process_ended and until else None
     fresh = beat is not None and until is not None and until - beat <= _FRESH_HEARTBEAT_S
     # While a detector is armed, a live process that got no output would have killed the call.
-    alive = fresh and (resolution.stale_layer is not None or bool(stored and stored.in_tool))
+    # Not so once it has fired on a call that is not streamed: it fires only once, and waiting keeps the heartbeat up.
+    spent = (
+        attempt.opening is not None
+        and attempt.opening.killer == "nonstream-stale"
+        and attempt.opening.kind == Kind.KILL
+    )
+    alive = fresh and ((resolution.stale_layer is not None and not spent) or bool(stored and stored.in_tool))
     finished = status in ("completed", "failed") or bool(closed and run.platform == "cron")
     threshold = stale_threshold(basis, limits)
     hung = (

@@ -14,7 +14,7 @@ from killtrace.timeouts import Settings
 from killtrace.timeouts.documents import Document, parse_config, parse_env
 
 _YAML_FENCE = re.compile(
-    r"^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#[^\n]*\n)*[a-z_]+: *\r?\n)(.*?)^ *(?:```|~~~)", re.MULTILINE | re.DOTALL
+    r"^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#[^\n]*\n)*[a-z_]+:)(.*?)^ *(?:```|~~~)", re.MULTILINE | re.DOTALL
 )
 _PASTED_VARIABLE = re.compile(r"\s*(?:export )?HERMES_[A-Z_]+=\S*\s*(?:#.*)?$")
 _ELIDED = re.compile(r"^ *(?:\.\.\.|…) *(?=\r?$)", re.MULTILINE)

@@ -12,7 +12,7 @@ import polars as pl
 from killtrace.events import POSITION, Event, Events, Kind, of_own_windows, rows, table
 from killtrace.timeline.builder import Builder
 from killtrace.timeline.console import with_details, without_repeats
-from killtrace.timeline.endings import fold
+from killtrace.timeline.endings import fold, with_probes
 from killtrace.timeline.model import Run, SideCall
 from killtrace.timeline.sidecalls import side_timeouts
 from killtrace.timeline.suspects import number_runs, select_suspects, summarise_runs
@@ -39,5 +39,8 @@ def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Ex
     routine = of_own_windows(events.routine(windows), windows)
     story = list(rows(table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True)))
     return Timeline(
-        outline, every_run, Builder(names).build(without_repeats(fold(with_details(story)))), side_timeouts(story)
+        outline,
+        every_run,
+        Builder(names).build(without_repeats(with_probes(fold(with_details(story))))),
+        side_timeouts(story),
     )

@@ -168,7 +168,8 @@ def _can_echo(one: Event, other: Event) -> bool:
         least = (timer.seconds or 0) - ECHO_S if error.kind in _INNER else min((timer.seconds or 0) / 2, ECHO_S)
         timed = error.kind in _INNER or (error.kind == Kind.ERROR and error.channel == Channel.STATUS)
         too_young = timed and timer.kind == Kind.KILL and error.seconds is not None and error.seconds < least
-        return timer.killer in DETECTORS and not too_young
+        other_path = error.kind in _INNER and timer.kind == Kind.KILL and timer.killer != "stream-stale"
+        return timer.killer in DETECTORS and not too_young and not other_path
     return one.killer == other.killer and agree(one.status, other.status)
 
 
@@ -202,3 +203,28 @@ def fold(events: Iterable[Event]) -> list[Event | Ending]:
                 recent.append(ending)
         latest[is_status] = [*(one for one in latest[is_status][-_PARALLEL:] if one is not ending), ending]
     return story
+
+
+def with_probes(story: list[Event | Ending]) -> list[Event | Ending]:
+    """After a streamed 5xx, Hermes asks again without a stream, and the failed stream's detector keeps counting."""
+    kept: list[Event | Ending] = []
+    failed_stream: Ending | None = None
+    probe: Event | None = None
+    for item in story:
+        if not isinstance(item, Ending):
+            if item.kind != Kind.PROBE:
+                kept.append(item)
+                continue
+            if failed_stream and failed_stream.accepts(item._replace(kind=Kind.ECHO)):
+                failed_stream.add(item._replace(kind=Kind.ECHO))
+            probe, failed_stream = item, None
+        elif not (probe and _is_left_over_kill(item, probe)):
+            kept.append(item)
+            if item.kinds.keys() == {Kind.STREAM_ERROR} and item.killer in (None, "provider"):
+                failed_stream = item
+    return kept
+
+
+def _is_left_over_kill(ending: Ending, probe: Event) -> bool:
+    just_after = ending.events[0].order - probe.order < 1
+    return just_after and ending.killer == "stream-stale" and same_model(ending.model, probe.model)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from killtrace.clock import between
 from killtrace.events import Channel, Event, Kind
-from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending
+from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeline.model import Attempt, Call, Outcome, Run
 from killtrace.timeouts import SUPERVISORS
 
@@ -185,7 +185,9 @@ class Progress:
         if not last.socket_open:
             return False
         if (kill := ending.kinds.get(Kind.KILL)) is None:
-            return ending.killer in TRANSPORT_ERRORS or ending.killer is None
+            too_young = ending.age is not None and ending.age < min((last.waited or 0) / 2, ECHO_S)
+            too_late = ending.t is not None and last.end is not None and ending.t - last.end > 2 * _HALF_HOUR
+            return (ending.killer in TRANSPORT_ERRORS or ending.killer is None) and not (too_young or too_late)
         if kill.killer != last.killer or kill.tokens != last.lines[0].tokens or kill.channel == Channel.STATUS:
             return False
         if kill.t is None or last.end is None:
@@ -204,6 +206,9 @@ class Progress:
     def _failed_attempt(self, ending: Ending) -> Attempt:
         line, killer = ending.verdict, ending.killer
         for event in reversed(ending.ranked):
+            if not (self.run.shows_successes or same_model(self.run.model, event.model)):
+                # A fallback, whose own line is not in the input.
+                self.run.model = self.run.provider = self.run.base_url = self.run.api_mode = None
             if event.kind != Kind.KILL or self.run.model is None:
                 self.learn(event)
         waited = (

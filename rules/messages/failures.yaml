@@ -58,6 +58,20 @@ messages:
     set: {reason: late}
     shows: "Discarding chunk from superseded stream attempt"
     example: "Discarding chunk from superseded stream attempt 1 (discarded_chunks=1 discarded_bytes=332)"
+  - id: stream.probe-answered
+    event: probe
+    marker: "Streaming 5xx"
+    pattern: 'Streaming 5xx re-issued non-streaming successfully for {provider}/{model}'
+    set: {killer: provider, cause: server-error}
+    shows: "Streaming 5xx re-issued non-streaming successfully"
+    example: "Streaming 5xx re-issued non-streaming successfully for custom/acme-1 (not latched: the 5xx may be transient)."
+  - id: stream.probe-failed
+    event: probe
+    marker: "unmask probe"
+    pattern: 'Non-streaming unmask probe (?:failed|surfaced)'
+    set: {killer: provider, cause: server-error}
+    shows: "Non-streaming unmask probe failed"
+    example: "Non-streaming unmask probe failed: Connection error."
   - id: error.attempt
     event: error
     marker: "API call"

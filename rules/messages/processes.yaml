@@ -209,4 +209,4 @@ messages:
 unknown:
   loggers: '^(?:run_agent|agent\.(?:chat_completion|conversation_loop|stream|codex|turn_|api_)|cron\.scheduler)'
   words: [stale, timed out, timeout, watchdog]
-  except: 'superseded|[Tt]ool|deliver|Script|Codex Responses|claim|lease|join timeout|[Cc]ompress|Stream died'
+  except: 'thread stacks|superseded|[Tt]ool|deliver|Script|Codex Responses|claim|lease|join timeout|[Cc]ompress|Stream died'

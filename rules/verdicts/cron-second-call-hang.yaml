@@ -33,7 +33,9 @@ advice:
       - {when: hung AND watchdog IS NOT NULL, text: "No limit will help a watchdog that did not fire. `py-spy dump` on the process shows where it is stuck."}
       - when: all_attempts_killed AND (reasoning_model OR high_effort OR context_tokens > 50000 OR local)
         text: The model may have been working when it was cut, so wait longer for it.
-      - when: &cut_short NOT hung AND NOT all_attempts_killed AND (reasoning_model OR high_effort OR watchdog_s < threshold_s)
+      - when: &cut_short >-
+          NOT hung AND CASE WHEN all_attempts_killed THEN killer IN ('socket-read', 'request-timeout') AND threshold_s < 600
+          ELSE reasoning_model OR high_effort OR watchdog_s < threshold_s END
         text: If the call needs that long, raise this limit.
       - text: Give up on a silent call sooner, so that Hermes has time to retry or fall back.
 fix:

@@ -39,7 +39,7 @@ advice:
         text: If the model was thinking, raise its stale_timeout_seconds. If the provider was down, add a fallback.
       - when: threshold_s <= 60 AND fallback_model IS NOT NULL
         text: The limit and the fallback did their job, so there is nothing to change.
-      - {when: threshold_s <= 60, text: "The limit is already short. Add a fallback provider, under fallback_providers."}
+      - {when: threshold_s <= 60, text: "The limit is already short. What helps is a fallback provider that works."}
       - text: A longer wait will not help. Give up as soon as your slowest answers allow, and fall back to another provider.
   - when: repeats > 0 AND NOT answered_late
     text: Only the read timeout ends a request that a kill missed. From Hermes 0.20.0 a kill closes it, so upgrade too.

@@ -1,0 +1,18 @@
+model:
+  api_key: sk-made-up-key-0000000000
+  base_url: http://llm.example.test/v1
+  context_length: 200000
+  default: mistral-large-2411
+  provider: custom
+platform_toolsets:
+  cli:
+  - file
+  - delegation
+  - terminal
+  cron:
+  - file
+  - delegation
+  - terminal
+security:
+  allow_lazy_installs: false
+  tirith_enabled: false
