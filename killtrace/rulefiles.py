@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -13,18 +12,14 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from killtrace.errors import InputError, cause_of
-from killtrace.text import decode
+from killtrace.safe_yaml import SafeLoader, refuse_excess
+from killtrace.text import decode, nearest
 
 M = TypeVar("M", bound=BaseModel)
 KeyPath = Sequence[str | int]
 
 _PACKAGE = Path(__file__).parent
 BUILT_IN = _PACKAGE / "_rules" if (_PACKAGE / "_rules").is_dir() else _PACKAGE.parent / "rules"
-SafeLoader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
-# Hermes's whole default config has about 1,000 values, six deep.
-MAX_VALUES, MAX_DEPTH = 100_000, 60
-_CHARS_PER_VALUE = 100
 _MAX_BYTES = 1 << 20
 _MOST_PROBLEMS = 10
 _YAML_HINTS = {
@@ -118,30 +113,6 @@ def _paths(folder: Path, kind: str) -> list[Path]:
     return sorted((folder / kind).glob("[!.]*.y*ml"))
 
 
-def refuse_excess(text: str) -> None:
-    """Sizes the document, aliases expanded, from its events: building the tree first could exhaust the stack."""
-    sizes: dict[str | None, tuple[int, int]] = {}
-    parents: list[tuple[str | None, int]] = []
-    total = deepest = 0
-    for event in yaml.parse(text, SafeLoader):
-        size, depth = 1, 0
-        if isinstance(event, yaml.CollectionStartEvent):
-            parents.append((event.anchor, total))
-            sizes[event.anchor] = (MAX_VALUES, 0)  # an alias inside its own anchor never ends
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = parents.pop()
-            sizes[anchor] = (total - before, deepest - len(parents))
-        elif isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = (1 + len(event.value) // _CHARS_PER_VALUE, 0)
-            size = sizes[event.anchor][0]
-        elif isinstance(event, yaml.AliasEvent):
-            size, depth = sizes.get(event.anchor, (1, 0))
-        total += size
-        deepest = max(deepest, len(parents) + depth)
-        if total > MAX_VALUES or len(parents) > MAX_DEPTH or deepest > 5 * MAX_DEPTH:
-            raise InputError(f"expands to over {MAX_VALUES:,} values or {MAX_DEPTH} levels")
-
-
 def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
     if isinstance(node, yaml.MappingNode):
         seen = set()
@@ -193,9 +164,3 @@ def line_of(node: yaml.Node | None, where: KeyPath) -> int:
         elif key != 0:  # a list of one may be written as its item
             break
     return line
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A hint to append to a message about a misspelt name; empty when nothing is near."""
-    matches = get_close_matches(word, list(known), n=1, cutoff=0.5)
-    return f" (did you mean {matches[0]}?)" if matches else ""

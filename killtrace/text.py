@@ -1,8 +1,10 @@
-"""Text on its way in and out: decoding, making it inert, and spelling numbers."""
+"""Text on its way in and out: decoding, making it inert, spelling numbers, and hints for misspelt names."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 import webencodings
 
@@ -41,3 +43,9 @@ def duration(value: float) -> str:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A hint to append to a message about a misspelt name; empty when nothing is near."""
+    matches = get_close_matches(word, list(known), n=1, cutoff=0.5)
+    return f" (did you mean {matches[0]}?)" if matches else ""

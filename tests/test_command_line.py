@@ -21,8 +21,9 @@ def test_a_report_never_overwrites_an_input(cli, home, command, name):
     assert (home / name).read_bytes() == before
 
 
-def test_nor_a_paste_that_was_given(cli, home):
+def test_nor_a_paste_that_was_given_or_found(cli, home):
     paste = shutil.copy(home / "logs/agent.log", home.parent / "paste.txt")
+    assert "would overwrite" in cli(home.parent, "-o", paste).stderr
     assert "would overwrite" in cli(paste, "-o", paste).stderr
 
 

@@ -308,3 +308,17 @@ def test_failed_attempts_are_not_counted_as_time_in_tools(cases):
 
 def test_the_age_of_an_old_input_is_not_time_lost(log):
     assert log.turn(0).analyze(now=9 * 86400).summary.time_lost_s == 86400
+
+
+def test_the_root_of_your_own_profiles_is_judged_at_the_present(tmp_path, monkeypatch):
+    (tmp_path / "profiles/work/logs").mkdir(parents=True)
+    (tmp_path / "active_profile").write_text("work")
+    Log(tmp_path / "profiles/work/logs", start=datetime(2026, 1, 5)).turn(0).write()
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path))
+    assert [finding.verdict for finding in killtrace.analyze(tmp_path).findings] == ["silent-hang"]
+
+
+def test_the_fix_for_a_pasted_config_names_the_real_file(tmp_path):
+    config = "```yaml\nproviders:\n  custom:\n    stale_timeout_seconds: 180\n```\n"
+    (tmp_path / "issue.md").write_text(config + Log().killed_turn(0).text, encoding="utf-8")
+    assert killtrace.analyze(tmp_path).findings[0].fix.diff.startswith("--- config.yaml\n")

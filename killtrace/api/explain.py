@@ -14,12 +14,12 @@ from typing import Literal
 from pydantic import Field
 
 from killtrace.errors import InputError, NothingRecognised, cause_of
-from killtrace.home import Home, is_home, open_home, own_home, profiles, read_settings, secrets_of
+from killtrace.home import Home, is_home, is_own, open_home, own_home, profiles, read_settings, secrets_of
 from killtrace.home.config import hermes_can_decode, is_hermes_config
 from killtrace.home.locate import active_profile, root_of
 from killtrace.model import Model
 from killtrace.privacy import MASK, rewritten, secret_pattern, showable_name
-from killtrace.rulefiles import nearest
+from killtrace.text import nearest
 from killtrace.timeouts import SUPERVISORS, ConfigWarning, Release, Request, Resolver, Route, lint
 from killtrace.timeouts.linting import out_of_reach
 from killtrace.timeouts.overview import Change, LayerOverview, RouteOverview, differences, overview
@@ -148,7 +148,7 @@ def _open(
     folder = path.parent if not is_folder or (path.name == "logs" and not is_home(path)) else path
     home = open_home(
         folder,
-        own=root_of(Path(os.path.realpath(folder))) == root_of(Path(os.path.realpath(own))),
+        own=is_own(folder),
         hermes_version=hermes_version,
         rules=rules,
     )

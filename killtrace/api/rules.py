@@ -18,8 +18,8 @@ from killtrace.errors import InputError
 from killtrace.ingest import catalogue
 from killtrace.ingest.catalogue import Cause, Envelope, Message, MessageFile
 from killtrace.model import Model
-from killtrace.rulefiles import BUILT_IN, KeyPath, RuleFile, edition, nearest, rule_files
-from killtrace.text import seconds
+from killtrace.rulefiles import BUILT_IN, KeyPath, RuleFile, edition, rule_files
+from killtrace.text import nearest, seconds
 from killtrace.timeouts import load_behaviour
 from killtrace.timeouts.schema import HermesFile
 

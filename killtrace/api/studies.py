@@ -24,8 +24,6 @@ Paths = PathLike | Sequence[PathLike]
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far, and the bytes to read."""
 
-_NAMES_NOT_SECRETS = re.compile(r"(?:MODEL|PROVIDER)$")
-
 
 @dataclass
 class Inputs:
@@ -34,14 +32,7 @@ class Inputs:
 
     @property
     def secrets(self) -> frozenset[str]:
-        """A model's name is none, even if .env is where it was chosen."""
-        names = {
-            str(value)
-            for one in self.found
-            for key, value in one.home.settings.env.values.items()
-            if _NAMES_NOT_SECRETS.search(key)
-        }
-        return frozenset(secret for one in self.found for secret in one.home.secrets) - names
+        return frozenset(secret for one in self.found for secret in one.home.secrets)
 
 
 def as_paths(paths: Paths) -> list[PathLike]:

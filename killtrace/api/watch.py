@@ -13,7 +13,7 @@ from killtrace.api.watching.results import Status, Tick, Update
 from killtrace.clock import Moment, stamp
 from killtrace.diagnose.study import Options
 from killtrace.errors import InputError, NothingRecognised, cause_of
-from killtrace.home import own_home, profiles
+from killtrace.home import is_own, own_home, profiles
 from killtrace.ingest.discovery import Group
 
 POLL_S = 0.5
@@ -75,7 +75,7 @@ class Watcher:
             os.scandir(self._root).close()
         except (OSError, ValueError) as error:
             raise InputError(f"{self._root}: {cause_of(error)}; give a Hermes home, or set HERMES_HOME") from error
-        self._own = os.path.realpath(self._root) == os.path.realpath(own_home())
+        self._own = is_own(self._root)
         self._options, self._rules = options, as_rule_dirs(rules)
         self.homes: dict[Path, WatchedHome] = {}
 

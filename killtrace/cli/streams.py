@@ -20,18 +20,19 @@ from killtrace.errors import InputError, cause_of
 
 _QUIET_FOR_S = 1.0
 _PIPE_WAIT_S = 2.0
-_HERMES_FILE = re.compile(
-    r"config\.ya?ml|\.env|jobs\.json|\w+\.db|(?:agent|errors|gateway|gui)\.log.*|recording.*\.jsonl"
-)
+_HERMES_FILE = re.compile(r"config\.ya?ml|\.env|jobs\.json|\w+\.db|\w+\.log\b.*|(?:recording|trace).*\.jsonl?")
+_ONLY_A_REPORT = re.compile(r".*\.(?:html|xml|sarif|csv|parquet)|(?:report|killtrace).*")
 
 
 def refuse_input(path: Path) -> None:
-    """A report never replaces a file that was given, or that is named like one of Hermes's."""
-    given = [Path(one) for one in click.get_current_context().params.get("paths", ())]
-    if path.is_file() and (
-        _HERMES_FILE.fullmatch(path.name) or any(one.is_file() and one.samefile(path) for one in given)
-    ):
-        raise InputError(f"{path}: this is an input, and -o would overwrite it")
+    """A report never replaces a file that may have been read, or that is named like one of Hermes's."""
+    if not path.is_file():
+        return
+    real = path.resolve()
+    given = [Path(one).resolve() for one in click.get_current_context().params.get("paths", ())]
+    inside = any(one in real.parents for one in given) and not _ONLY_A_REPORT.fullmatch(path.name)
+    if inside or real in given or _HERMES_FILE.fullmatch(path.name):
+        raise InputError(f"{path}: this is among the inputs, and -o would overwrite it")
 
 
 def piped_in() -> bool:

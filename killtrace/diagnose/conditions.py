@@ -10,7 +10,7 @@ import polars as pl
 
 from killtrace.diagnose.facts import SCHEMA, Facts, fact_table
 from killtrace.errors import InputError
-from killtrace.rulefiles import nearest
+from killtrace.text import nearest
 
 # With nothing else allowed, a condition cannot hold a subquery (which could read a file), look at another subject's
 # row, or build a huge string.

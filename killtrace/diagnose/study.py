@@ -84,9 +84,12 @@ class Study:
         answer = pl.col("kind") == Kind.CALL_OK
         if self.filtered:
             calls = (call for run in self.runs for call in run.calls)
-            unowned = [call.answer.line for call in calls if call.answer and not call.answer.session]
+            untagged = [
+                (call.answer.source, call.answer.line) for call in calls if call.answer and not call.answer.session
+            ]
+            places = pl.DataFrame(untagged, schema={"source": pl.Int64, "line": pl.Int64}, orient="row").to_struct()
             wanted = pl.col("run").is_in(self.every_run["run"].implode())
-            answer &= wanted.fill_null(pl.col("line").is_in(unowned)).fill_null(False)
+            answer &= wanted.fill_null(pl.struct("source", "line").is_in(places.implode())).fill_null(False)
         return self.outline.select(answer).to_series()
 
     def kills(self) -> Iterator[Kill]:

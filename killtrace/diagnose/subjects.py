@@ -15,11 +15,11 @@ from killtrace.events import Channel, Event
 from killtrace.ingest.reading import Input
 from killtrace.timeline.model import Attempt, Call, Outcome, Run, SideCall
 from killtrace.timeouts import CLIENT_TIMERS, DETECTORS, upgrade_that_helps
+from killtrace.timeouts.request import HIGH_EFFORTS
 
 _LATE_FACTOR, _LATE_BY_S = 1.5, 60.0
-_HIGH_EFFORTS = ("high", "xhigh", "max", "ultra")
 _TIMERS = (*DETECTORS, *CLIENT_TIMERS)
-_STREAM_ATTEMPTS = 3
+_SDK_TRIES = 3
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +38,13 @@ class Subject:
     @property
     def incident(self) -> object:
         return self.call or self
+
+    @property
+    def lost_s(self) -> float:
+        """A supervisor's wait, or an attempt's length."""
+        if self.wait:
+            return self.wait.logged_s
+        return (self.facts.age_s if self.attempt else self.facts.waited_s) or 0
 
 
 class Subjects:
@@ -151,7 +158,7 @@ class Subjects:
             and facts.watchdog_s
             and not fires_first
         ):
-            tries = range(1, _STREAM_ATTEMPTS + 1 if facts.streamed else 2)
+            tries = range(1, 2 + basis.resolver.rules.stream_retries * facts.streamed)
             facts.fits_stale_limit = any(fits(attempt.age, facts.watchdog_s * count) for count in tries)
             attempt.killer = facts.killer = "upstream" if facts.fits_stale_limit else killer
         streak = self._streaks.setdefault(run.session, [])
@@ -228,7 +235,7 @@ class Subjects:
             "config_known": basis.known,
             "reasoning_model": behaviour.is_reasoning_model(request.model),
             "hybrid_model": behaviour.is_hybrid_model(request.model),
-            "high_effort": request.effort in _HIGH_EFFORTS,
+            "high_effort": request.effort in HIGH_EFFORTS,
             "local": resolution.local,
             "streamed": resolution.streams,
             "inline": resolution.inline,
@@ -258,7 +265,7 @@ def _is_late(attempt: Attempt, facts: Facts, basis: Basis) -> bool:
         if not limit or not (attempt.chunks == 0 or unanswered) or is_trace(attempt):
             return False
         # An SDK that retries by itself reports only its last timeout.
-        if unanswered and any(fits(waited, tries * limit) for tries in range(2, _STREAM_ATTEMPTS + 1)):
+        if unanswered and any(fits(waited, tries * limit) for tries in range(2, _SDK_TRIES + 1)):
             return False
         # A default may have been raised in the service's environment, up to the detector that would fire first.
         limit = limit if is_set else max(limit, facts.watchdog_s or 0)

@@ -102,8 +102,8 @@ def _beyond_latency(call: Call) -> float:
 
 def time_lost(subjects: Collection[Subject]) -> float:
     """In attempts that failed, and in runs that a supervisor ended outside a call."""
-    in_tools = sum(s.facts.waited_s or 0 for s in subjects if s.facts.subject == "run" and s.facts.cause != "in-call")
-    return round(sum(s.wait.logged_s if s.wait else s.facts.age_s or 0 for s in subjects if s.attempt) + in_tools, 1)
+    counted = (s for s in subjects if s.attempt or (s.facts.subject == "run" and s.facts.cause != "in-call"))
+    return round(sum(subject.lost_s for subject in counted), 1)
 
 
 def _untagged_turns(study: Study) -> int:

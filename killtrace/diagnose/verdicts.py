@@ -18,8 +18,8 @@ from killtrace.diagnose.facts import Facts
 from killtrace.diagnose.results import Confidence, Severity
 from killtrace.ingest.catalogue import PLACEHOLDER
 from killtrace.model import Model
-from killtrace.rulefiles import KeyPath, RuleFile, edition, nearest, rule_files
-from killtrace.text import duration, seconds
+from killtrace.rulefiles import KeyPath, RuleFile, edition, rule_files
+from killtrace.text import duration, nearest, seconds
 
 _LIMITS = ("threshold_s", "limit_today_s", "watchdog_s", "backstop_s", "upgrade_limit_s", "budget_s")
 _KNOWN_AFTER_MATCHING = ("matching", "lost_s")

@@ -21,12 +21,8 @@ class Job:
     model: str | None = None
     provider: str | None = None
     base_url: str | None = field(default=None, repr=False)
-    state: str | None = None
-    next_run_at: str | None = None
     last_run_at: str | None = None  # when the last run ended
-    last_status: str | None = None
     last_error: str | None = field(default=None, repr=False)  # may quote a provider's reply
-    claimed_at: str | None = None  # when the run now in progress began
     calls_model: bool = True  # False for a job that only runs a script
     enabled: bool = True
     name_is_prompt: bool = False  # Hermes names an unnamed job after the start of its prompt
@@ -47,8 +43,7 @@ def read_jobs(home: Path) -> dict[str, Job]:
 
 
 def _job(entry: dict[str, Any]) -> Job:
-    claim = entry.get("fire_claim")
-    entry = {**entry, "id": str(entry["id"]), "claimed_at": claim.get("at") if isinstance(claim, dict) else None}
+    entry = {**entry, "id": str(entry["id"])}
     values: dict[str, Any] = {f.name: entry[f.name] or None for f in fields(Job) if isinstance(entry.get(f.name), str)}
     values.update(calls_model=not entry.get("no_agent"), enabled=entry.get("enabled") is not False)
     values["name_is_prompt"] = str(entry.get("prompt")).strip().startswith(values.get("name") or "\0")

@@ -36,6 +36,11 @@ def own_home() -> Path:
     return active_profile(root) or root
 
 
+def is_own(home: Path) -> bool:
+    """Whether it is this shell's Hermes: its home, or another profile of that."""
+    return root_of(Path(os.path.realpath(home))) == root_of(Path(os.path.realpath(own_home())))
+
+
 def active_profile(root: Path) -> Path | None:
     with suppress(InputError):
         if active := (read_text(root / "active_profile") or "").strip():

@@ -26,6 +26,7 @@ def secrets_of(settings: Settings) -> frozenset[str]:
     for part in filter(None, (settings, settings.managed)):
         config = [leaf for document in (part.config, part.last_good) if document for leaf in leaves(document.values)]
         public |= {str(value) for path, value in config if path[-1] in _ROUTE_NAMES}
+        public |= {value for name, value in part.env.values.items() if name.endswith(("MODEL", "PROVIDER"))}
         for path, value in (*config, *leaves(part.env.values)):
             secrets.update(filter(_is_maskable, _credentials(path, value)))
         for name, value in part.env.values.items():

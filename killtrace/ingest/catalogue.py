@@ -15,7 +15,8 @@ from pydantic import Field, model_validator
 from killtrace.errors import InputError
 from killtrace.events import SCHEMA, Kind
 from killtrace.model import Model
-from killtrace.rulefiles import KeyPath, RuleFile, edition, nearest, rule_files
+from killtrace.rulefiles import KeyPath, RuleFile, edition, rule_files
+from killtrace.text import nearest
 from killtrace.timeouts import Release
 
 _SESSION = r"[A-Za-z0-9][A-Za-z0-9_.-]*"

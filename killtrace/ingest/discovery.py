@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from killtrace.errors import InputError, cause_of
-from killtrace.home import is_home, own_home, profiles
+from killtrace.home import is_home, is_own, own_home, profiles
 from killtrace.ingest.archives import HEAD_BYTES, is_archive, unpack
 from killtrace.ingest.blocks import MAX_FILE_BYTES, PastLimit, Unreadable
 
@@ -111,7 +111,7 @@ class Discovery:
         if not self._first_visit(folder):
             return
         if is_home(folder):
-            self._home(folder, prefix, own=_is_own(folder))
+            self._home(folder, prefix, own=is_own(folder))
             return
         home = _home_of(folder.absolute())
         for entry in self._entries(folder, prefix):
@@ -174,7 +174,7 @@ class Discovery:
         group = self.groups.setdefault(os.path.realpath(home) if home else apart, Group(home))
         if home and not group.whole:
             inside = file.path.absolute().relative_to(home).as_posix()
-            group.own = _is_own(home)
+            group.own = is_own(home)
             climbs = inside.count("/") - file.name.count("/")
             group.prefix = file.name.removesuffix(inside) if file.name.endswith(inside) else "../" * climbs
         group.files.append(file)
@@ -223,10 +223,6 @@ def _home_of(folder: Path) -> Path | None:
     """The home, if this is its `logs/` or the recorder's folder inside that."""
     logs = folder.parent if folder.name == "killtrace" else folder
     return logs.parent if logs.name == "logs" and is_home(logs.parent) else None
-
-
-def _is_own(home: Path) -> bool:
-    return os.path.realpath(home) == os.path.realpath(own_home())
 
 
 def _is_rotation(path: Path) -> bool:

@@ -9,8 +9,8 @@ from killtrace.clock import DAY, between
 from killtrace.events import Event, Kind
 from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, agree, same_model
 from killtrace.timeline.progress import Progress
+from killtrace.timeouts.request import LOCAL_PLATFORMS
 
-_LOCAL_PLATFORMS = ("cli", "tui", "acp", "desktop")
 # Building the first request of a turn takes seconds, and a back-off up to a minute.
 _REQUEST_LAG_S, _BACK_OFF_S = 30.0, 70.0
 # Two runs whose waits began this close together cannot be told apart by time.
@@ -20,7 +20,7 @@ _ABANDONED_FOR_S = 2 * 3600.0
 
 
 def runs_in_gateway(progress: Progress) -> bool:
-    return progress.run.platform is not None and progress.run.platform not in _LOCAL_PLATFORMS
+    return progress.run.platform is not None and progress.run.platform not in LOCAL_PLATFORMS
 
 
 class OpenRuns:

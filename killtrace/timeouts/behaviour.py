@@ -13,7 +13,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from killtrace.errors import InputError
-from killtrace.rulefiles import RuleFile, edition, nearest, rule_files
+from killtrace.rulefiles import RuleFile, edition, rule_files
+from killtrace.text import nearest
 from killtrace.timeouts.schema import HermesFile, Provider, Rules
 from killtrace.timeouts.urls import Url
 

@@ -13,7 +13,7 @@ from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
 from killtrace.errors import InputError
-from killtrace.rulefiles import SafeLoader, refuse_excess
+from killtrace.safe_yaml import SafeLoader, refuse_excess
 
 KeyPath = tuple[Any, ...]
 
@@ -54,12 +54,11 @@ class Document:
     values: Mapping[Any, Any] = field(default_factory=dict, repr=False)
     lines: Mapping[KeyPath, int] = field(default_factory=dict, repr=False)
     text: str | None = field(default=None, repr=False)
-    first_line: int = 1
     duplicates: tuple[tuple[KeyPath, int, int], ...] = ()  # key, earlier line, later line
     unparsed: tuple[tuple[str, int], ...] = ()  # Hermes's variables on lines that are not NAME=VALUE
 
 
-def parse_config(text: str, file: str, first_line: int = 1) -> Document:
+def parse_config(text: str, file: str) -> Document:
     """Raises InputError with a cause that quotes nothing of the text."""
     try:
         refuse_excess(text)
@@ -67,10 +66,10 @@ def parse_config(text: str, file: str, first_line: int = 1) -> Document:
         root = loader.get_single_node()
         lines: dict[KeyPath, int] = {}
         duplicates: list[tuple[KeyPath, int, int]] = []
-        _index(root, (), first_line, lines, duplicates)
+        _index(root, (), lines, duplicates)
         values = loader.construct_document(root) if root else None
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + first_line if error.problem_mark else first_line
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
         # PyYAML puts the offending token in quotes, and it may be a key or a password.
         problem = re.split("['\"]", error.problem or "")[0].strip(" ,")
         hint = " (a tab, or a code fence?)" if "cannot start any token" in (error.problem or "") else ""
@@ -81,33 +80,32 @@ def parse_config(text: str, file: str, first_line: int = 1) -> Document:
         raise InputError("not valid YAML: a date, number or tagged value is malformed") from None
     if not isinstance(values, dict | None):
         raise InputError("not a mapping of keys to values")
-    return Document(file, values or {}, lines, text, first_line, tuple(dict.fromkeys(duplicates)))
+    return Document(file, values or {}, lines, text, tuple(dict.fromkeys(duplicates)))
 
 
 def _index(
     node: yaml.Node | None,
     path: KeyPath,
-    first_line: int,
     lines: dict[KeyPath, int],
     duplicates: list[tuple[KeyPath, int, int]],
 ) -> None:
     if isinstance(node, yaml.SequenceNode):
         for position, item in enumerate(node.value):
-            lines[*path, position] = item.start_mark.line + first_line
-            _index(item, (*path, position), first_line, lines, duplicates)
+            lines[*path, position] = item.start_mark.line + 1
+            _index(item, (*path, position), lines, duplicates)
     elif isinstance(node, yaml.MappingNode):
         seen: dict[str, int] = {}
         # Merged mappings go first, since a mapping's own keys override them.
         for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
-            line = key.start_mark.line + first_line
+            line = key.start_mark.line + 1
             if key.value == "<<":
                 for merged in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
-                    _index(merged, path, first_line, lines, duplicates)
+                    _index(merged, path, lines, duplicates)
             elif isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     duplicates.append(((*path, key.value), seen[key.value], line))
                 seen[key.value] = lines[*path, key.value] = line
-                _index(value, (*path, key.value), first_line, lines, duplicates)
+                _index(value, (*path, key.value), lines, duplicates)
 
 
 def parse_env(text: str, file: str, shell: Mapping[str, str] | None = None) -> Document:

@@ -15,7 +15,7 @@ import yaml
 from dotenv.parser import parse_stream
 
 from killtrace.errors import InputError
-from killtrace.rulefiles import SafeLoader
+from killtrace.safe_yaml import SafeLoader
 from killtrace.timeouts.reader import harmless
 from killtrace.timeouts.settings import Patch, merge
 

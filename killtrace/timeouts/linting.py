@@ -14,7 +14,7 @@ from killtrace.timeouts.ladder import Layer, figure
 from killtrace.timeouts.levers import NAMED_LEVERS
 from killtrace.timeouts.lint_names import NameLint
 from killtrace.timeouts.reader import Setting
-from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, EFFORTS, SUPERVISORS, Request
+from killtrace.timeouts.request import CLIENT_TIMERS, DETECTORS, HIGH_EFFORTS, SUPERVISORS, Request
 from killtrace.timeouts.resolver import Resolution, Resolver
 from killtrace.timeouts.routes import Route
 from killtrace.timeouts.schema import SettingRule
@@ -24,7 +24,6 @@ from killtrace.timeouts.warning import ConfigWarning, Kind, warn
 _CALL_VARIABLES = {
     name for layer in (*DETECTORS, *CLIENT_TIMERS) for name in NAMED_LEVERS.get(layer, ()) if name.isupper()
 }
-_HIGH_EFFORTS = EFFORTS[EFFORTS.index("high") :]
 
 
 def lint(resolver: Resolver, more_routes: Iterable[Route] = ()) -> list[ConfigWarning]:
@@ -143,7 +142,7 @@ def _no_floor(call: Call, limit: float, layer: str) -> Iterator[ConfigWarning]:
     request = call.request
     # A floor that it has elsewhere, or under another spelling, may be no higher than the default.
     worth_more = limit < (call.behaviour.floor_in_any_release(request.model) or math.inf)
-    asked_to_think = request.effort in _HIGH_EFFORTS and call.behaviour.is_hybrid_model(request.model)
+    asked_to_think = request.effort in HIGH_EFFORTS and call.behaviour.is_hybrid_model(request.model)
     thinks = (
         call.behaviour.is_reasoning_model(request.model)
         or asked_to_think

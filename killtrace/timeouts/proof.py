@@ -110,7 +110,7 @@ def _edited(settings: Settings, config: Patch, env: Patch) -> tuple[Settings, st
 
 def _heading(document: Document, usual_name: str, line: int | None) -> str:
     """A snapshot or a pasted block is not the file to edit."""
-    if document.text is None or document.first_line > 1:
+    if document.text is None or not document.file.endswith((".yaml", ".yml", ".env")):
         return f"--- {usual_name}"
     return f"--- {document.file}:{line}" if line else f"--- {document.file}"
 

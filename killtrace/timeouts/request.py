@@ -7,13 +7,16 @@ from dataclasses import dataclass, field, replace
 CHAT, RESPONSES, ANTHROPIC, BEDROCK = "chat_completions", "codex_responses", "anthropic_messages", "bedrock_converse"
 API_MODES = (CHAT, RESPONSES, ANTHROPIC, BEDROCK)
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+HIGH_EFFORTS = EFFORTS[EFFORTS.index("high") :]
 
 DETECTORS = ("stream-stale", "nonstream-stale", "first-event", "event-idle", "first-progress")
 CLIENT_TIMERS = ("socket-read", "request-timeout")
 SUPERVISORS = ("cron-inactivity", "gateway-inactivity", "subagent-timeout", "turn-liveness")
+TIMERS = (*DETECTORS, *CLIENT_TIMERS, *SUPERVISORS)
 LAYERS = (*DETECTORS, *CLIENT_TIMERS, "breaker", *SUPERVISORS)
 
-_OUTSIDE_GATEWAY = (None, "cli", "tui", "acp", "desktop", "subagent")
+LOCAL_PLATFORMS = ("cli", "tui", "acp", "desktop")
+_OUTSIDE_GATEWAY = (None, *LOCAL_PLATFORMS, "subagent")
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from killtrace.diagnose.drawing.results import (
     LimitSource,
     ModelDurations,
 )
-from killtrace.diagnose.drawing.waterfall import TIMERS
 from killtrace.diagnose.results import Report
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import Tables
 from killtrace.timeline.model import Outcome
+from killtrace.timeouts.request import TIMERS
 
 _BINS_PER_DECADE, _SHORTEST_S = 10, 1.0
 _MOST_LIMITS, _MOST_KILL_BINS = 3, 60

@@ -13,9 +13,9 @@ from killtrace.diagnose.study import Study
 from killtrace.diagnose.subjects import Subject
 from killtrace.privacy import showable_name
 from killtrace.timeline.model import Attempt, Outcome, Run
-from killtrace.timeouts import CLIENT_TIMERS, DETECTORS, SUPERVISORS
+from killtrace.timeouts import DETECTORS
+from killtrace.timeouts.request import TIMERS
 
-TIMERS = (*DETECTORS, *CLIENT_TIMERS, *SUPERVISORS)
 _WRAP_UP_SHARE = 0.8
 
 

@@ -11,9 +11,8 @@ from killtrace.diagnose.gate.margins import Margins
 from killtrace.diagnose.gate.policy import Policy
 from killtrace.diagnose.study import Options, Study
 from killtrace.diagnose.tuning.replay import Candidate
-from killtrace.diagnose.verdicts import Verdict, load_verdicts
+from killtrace.diagnose.verdicts import Verdict, load_verdicts, read_verdicts
 from killtrace.ingest.reading import Input
-from killtrace.rulefiles import RuleFile
 from killtrace.timeouts import Release
 
 LEFT_OPEN = "left-open"
@@ -22,7 +21,7 @@ LEFT_OPEN = "left-open"
 def verdicts_for(policy: Policy, rules: tuple[Path, ...]) -> dict[str, Verdict]:
     verdicts = dict(load_verdicts(rules))
     if LEFT_OPEN in policy.fail_on:
-        verdicts.setdefault(LEFT_OPEN, RuleFile.read(Path(__file__).with_name("left-open.yaml")).parse(Verdict))
+        verdicts.setdefault(LEFT_OPEN, next(rule for _, rule in read_verdicts() if rule.id == LEFT_OPEN))
     return verdicts
 
 

@@ -18,7 +18,7 @@ from killtrace.diagnose.tuning.replay import Candidate, Replay
 from killtrace.errors import InputError
 from killtrace.text import count, duration, seconds
 from killtrace.timeline.model import Outcome
-from killtrace.timeouts import Fix, lint, wait_longer
+from killtrace.timeouts import Fix, wait_longer
 
 LOW_HEADROOM, WOULD_BE_KILLED = "low-headroom", "would-be-killed"
 MEANINGS = {
@@ -53,12 +53,9 @@ class Margins:
 
     def vet_proposal(self) -> None:
         """A mistyped timeout shortens nothing, so it is named. Mistakes that were there before are left out."""
-        old = {(warning.kind, warning.key) for warning in lint(self._study.limits.today)}
-        for warning in lint(self._replay.trial.resolver):
+        for warning in self._replay.new_warnings():
             place = f"{warning.file}:{warning.line}" if warning.line else "the proposal"
             said = f"{place}: {warning.sentence}"
-            if (warning.kind, warning.key) in old:
-                continue
             if warning.kind == "fatal":
                 raise InputError(said)
             if warning.kind in ("ignored", "overridden"):

@@ -17,7 +17,7 @@ from killtrace.diagnose.gate.stored import load, refuse_newer, validated
 from killtrace.diagnose.results import Confidence, Finding, Severity
 from killtrace.errors import InputError
 from killtrace.model import Model
-from killtrace.rulefiles import nearest
+from killtrace.text import nearest
 
 VERSION = 1
 POLICY_FILE, PYPROJECT = "killtrace.toml", "pyproject.toml"

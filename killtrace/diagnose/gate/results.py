@@ -26,7 +26,7 @@ class Ruling(Model):
     )
     reason: str | None = Field(description="Why it does not fail; for a failure, the maximum that was exceeded.")
     fingerprint: str = Field(description="The same after the log is rotated, renamed or moved.")
-    finding: Finding = Field(description="As `killtrace analyze` reports it.")
+    finding: Finding = Field(description="As `killtrace analyze` reports it, or one of the gate's own verdicts.")
 
     @property
     def sentence(self) -> str:

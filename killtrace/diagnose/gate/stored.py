@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from killtrace.errors import InputError
 from killtrace.home.files import read_text
-from killtrace.rulefiles import nearest
+from killtrace.text import nearest
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -7,7 +7,7 @@ import polars as pl
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import Tables
 from killtrace.events import Channel, Kind
-from killtrace.timeouts import CLIENT_TIMERS, DETECTORS, SUPERVISORS
+from killtrace.timeouts.request import TIMERS
 
 OUTPUT_EVERY_S = 5.0
 """The recorder notes no more than one chunk in this time, so a later gap may be this much longer than its silence."""
@@ -60,7 +60,7 @@ def _with_strays(attempts: pl.DataFrame) -> pl.DataFrame:
 def _describe(tables: Tables, index: int, killer: str | None) -> tuple[object, ...]:
     basis = tables.bases[index]
     resolution = basis.resolution
-    by_timer = killer in (*DETECTORS, *CLIENT_TIMERS, *SUPERVISORS)
+    by_timer = killer in TIMERS
     layer = basis.layer(killer) if by_timer else None
     route = resolution.request.provider, resolution.request.model
     return *route, by_timer, layer and layer.seconds, basis.known, resolution.streams, basis.request.elapsed_s

@@ -62,17 +62,17 @@ def usage(replay: Replay) -> dict[Key, Usage]:
     )
     found = {key: Usage(**row) for key, row in _by_route(lengths).items() if row["calls"]}
     keys = RouteKeys(replay)
-    for facts in (subject.facts for subject in replay.tables.study.subjects):
+    for subject in replay.tables.study.subjects:
+        facts = subject.facts
         # A supervisor's kill is its run's, whether or not a call was out.
         by_supervisor = facts.subject == "run" and facts.killer in SUPERVISORS
         killed = by_supervisor or facts.killer in (*DETECTORS, *CLIENT_TIMERS)
         if killed or facts.hung:
             so_far = found.get(keys.of(facts), Usage())
-            lost = facts.waited_s if by_supervisor else facts.age_s
             found[keys.of(facts)] = so_far._replace(
                 kills=so_far.kills + killed,
                 hangs=so_far.hangs + facts.hung,
-                time_lost_s=so_far.time_lost_s + (lost or 0),
+                time_lost_s=so_far.time_lost_s + subject.lost_s,
             )
     return {key: one._replace(time_lost_s=round(one.time_lost_s, 1)) for key, one in found.items()}
 

@@ -31,6 +31,7 @@ from killtrace.diagnose.tuning.candidate import Candidate, Trial
 from killtrace.diagnose.tuning.clocks import COMPLETED, WAS_CUT, read_clocks
 from killtrace.diagnose.tuning.history import history
 from killtrace.model import Model
+from killtrace.timeouts import ConfigWarning, Request, Resolver, Route, lint
 
 __all__ = ["Candidate", "Casualty", "Fate", "Replay"]
 
@@ -82,6 +83,17 @@ class Replay:
     def lost_answers(self) -> pl.DataFrame:
         """The rows behind `casualties`, for counting."""
         return self.attempts.filter(COMPLETED & (pl.col("fate") == Fate.KILLED.value))
+
+    def new_warnings(self) -> list[ConfigWarning]:
+        """What the candidate gets wrong and today's settings do not. The history's models count as in use."""
+        study, pairs = self.tables.study, self.past.select("provider", "model").drop_nulls().unique(maintain_order=True)
+        used = [Route(model, Request(provider, model)) for provider, model in pairs.rows()]
+
+        def warnings(resolver: Resolver) -> list[ConfigWarning]:
+            return lint(resolver, (*study.input.home.job_routes(resolver).values(), *used))
+
+        old = {(warning.kind, warning.key) for warning in warnings(study.limits.today)}
+        return [warning for warning in warnings(self.trial.resolver) if (warning.kind, warning.key) not in old]
 
     def casualties(self, most: int | None = None) -> Iterator[Casualty]:
         """The completed calls that would be killed: the certain ones first, then the longest."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from killtrace import timeouts
 from killtrace.diagnose.notes import notes
 from killtrace.diagnose.releases import Releases
 from killtrace.diagnose.results import HomeSummary, Skipped
@@ -18,7 +17,7 @@ from killtrace.diagnose.tuning.measures import Key, Usage
 from killtrace.diagnose.tuning.replay import Candidate, Replay
 from killtrace.diagnose.tuning.results import HomeTuning, Route, RouteChange, Tuning, WhatIf
 from killtrace.ingest.reading import Input
-from killtrace.timeouts import ConfigWarning, Release, Request, Resolver, lint
+from killtrace.timeouts import Release
 
 _MOST_CASUALTIES = 100
 _AMPLE_HEADROOM = 0.5
@@ -72,7 +71,6 @@ def _tune(study: Study, home: HomeSummary, candidate: Candidate) -> HomeTuning:
 def _what_if(replay: Replay, keys: Sequence[Key]) -> WhatIf:
     study, resolver, candidate = replay.tables.study, replay.trial.resolver, replay.candidate
     tightest, effects = measures.tightest(replay), measures.effects(replay)
-    old = {(warning.key, warning.kind) for warning in _warnings(study, study.limits.today, keys)}
     return WhatIf(
         hermes_version=str(resolver.release),
         differs_from_today=bool(candidate.config or candidate.overrides)
@@ -84,16 +82,8 @@ def _what_if(replay: Replay, keys: Sequence[Key]) -> WhatIf:
             if key in effects
         ],
         casualties=list(replay.casualties(_MOST_CASUALTIES)),
-        config_warnings=[
-            warning for warning in _warnings(study, resolver, keys) if (warning.key, warning.kind) not in old
-        ],
+        config_warnings=replay.new_warnings(),
     )
-
-
-def _warnings(study: Study, resolver: Resolver, keys: Sequence[Key]) -> list[ConfigWarning]:
-    """The models in the history count as in use, whether or not the config names them."""
-    used = (timeouts.Route(model, Request(provider, model)) for provider, model in keys if provider and model)
-    return lint(resolver, (*study.input.home.job_routes(resolver).values(), *used))
 
 
 def _notes(study: Study, routes: Sequence[Route], what_if: WhatIf | None) -> Iterator[str]:

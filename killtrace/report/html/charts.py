@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from killtrace.clock import DAY, HOUR, spoken
 from killtrace.diagnose.drawing.results import KillHistory, ModelDurations
-from killtrace.diagnose.drawing.waterfall import TIMERS
 from killtrace.report.waterfall import listed_limits
 from killtrace.text import count, duration
+from killtrace.timeouts.request import TIMERS
 
 _TICKS = ((1, "1 s"), (10, "10 s"), (60, "1 min"), (600, "10 min"), (HOUR, "1 h"), (6 * HOUR, "6 h"), (DAY, "1 d"))
 _UNITS = ((DAY, "day"), (HOUR, "hour"), (60, "minute"))

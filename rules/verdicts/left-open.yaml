@@ -4,6 +4,7 @@ cause: >-
   A call that hangs writes nothing, so a log that ends on one cannot show how long it hung. Where Hermes should have
   finished before the check, as in most CI jobs, the open call is itself the fault.
 when: call_outcome = 'open' AND killer IS NULL AND NOT hung AND NOT review AND NOT follow_on
+enabled: false
 priority: 80
 severity:
   - level: warning
