@@ -25,7 +25,7 @@ PASTE_BYTES = 1 << 20
 # A log's first and last stamps are on lines of any kind, and a traceback may stand between them and the end.
 _EDGE_LINES = 100
 _LOG_NAME = re.compile(r"(?:agent|errors|gateway|gui)\.log(?:[.-][\w.-]+)?$")
-_WORKERS = 2
+_WORKERS = 3
 # A copy, since a view would keep its whole block in memory.
 _OWN_TEXT = pl.col("text") + ""
 
