@@ -322,3 +322,8 @@ def test_the_fix_for_a_pasted_config_names_the_real_file(tmp_path):
     config = "```yaml\nproviders:\n  custom:\n    stale_timeout_seconds: 180\n```\n"
     (tmp_path / "issue.md").write_text(config + Log().killed_turn(0).text, encoding="utf-8")
     assert killtrace.analyze(tmp_path).findings[0].fix.diff.startswith("--- config.yaml\n")
+
+
+def test_a_request_that_kills_keep_missing_is_silent_since_it_went_out(log):
+    (call,) = log.turn(0).request(0).kill(180, ONE).kill(360, ONE).analyze(now=370).in_flight
+    assert (call.silent_s, call.due_in_s) == (370, 170)

@@ -120,6 +120,9 @@ class Study:
                 continue
             watchdog = facts.watchdog or facts.backstop
             limit = subject.basis.resolution.limits.get(watchdog or "")
+            # After kills that missed its socket, it is still the first request that is waiting.
+            earlier = subject.call.attempts[-2:-1] if subject.call else []
+            missed = sum(one.age or 0 for one in earlier if one.socket_open and one.repeats)
             yield InFlight(
                 home=self.input.name,
                 session=facts.session,
@@ -130,7 +133,7 @@ class Study:
                 call=facts.call_number or 1,
                 started=stamp(attempt.start),
                 start_inferred=attempt.start_inferred,
-                silent_s=wait.silent_s and round(wait.silent_s, 1),
+                silent_s=None if wait.silent_s is None else round(wait.silent_s + missed, 1),
                 watchdog=watchdog,
                 due_in_s=None if limit is None or wait.silent_s is None else round(limit - wait.silent_s, 1),
                 hung=wait.hung,
