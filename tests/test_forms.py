@@ -184,3 +184,9 @@ def test_a_healthy_session_beside_it_changes_no_finding(cases, tmp_path_factory,
     if [record for record in merged if record in records] == records and merged[-1] == records[-1]:
         (logs / "agent.log").write_bytes(b"".join(merged))
         assert unchanged()
+
+
+def test_a_recording_with_its_keys_in_another_order(tmp_path, samples):
+    events = map(json.loads, (samples / "recording.jsonl").read_text(encoding="utf-8").splitlines())
+    (tmp_path / "turned.jsonl").write_text("".join(json.dumps(dict(reversed(one.items()))) + "\n" for one in events))
+    assert gist(killtrace.analyze(tmp_path)) == gist(killtrace.analyze(samples / "recording.jsonl"))

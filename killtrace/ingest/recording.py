@@ -21,7 +21,7 @@ from killtrace.ingest.structured import as_events
 from killtrace.timeouts import SUPERVISORS, Release, Settings
 
 FORMAT_VERSION = 1
-SIGNATURE = re.compile(rb'^[\0 \t]*\{ ?(?:"[^\n]{1,8000}?, ?)??"killtrace": ?([0-9]+), ?"', re.MULTILINE)
+SIGNATURE = re.compile(rb'^[\0 \t]*\{ ?(?:"[^\n]{1,8000}?, ?)??"killtrace": ?([0-9]+)(?:, ?"| ?\})', re.MULTILINE)
 _MISSED_BEATS = 3
 _BATCH_BYTES = 4 << 20
 _KINDS = {
@@ -61,7 +61,7 @@ _FLAGS = ("streaming", "background", "final", "failed")
 _STRING = r'"(?:[ !#-\[\]-~]|\\["\\/bfnrt]|\\u[0-9a-cA-CefEF][0-9a-fA-F]{3})*"'
 _PAIR = rf"{_STRING}: ?(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,17}})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
 # polars gives up on a whole block at one half-written line, so only whole flat objects reach it.
-_FLAT_OBJECT = rf'^\{{ ?(?:{_PAIR}, ?)*"killtrace": ?{FORMAT_VERSION}(?:, ?{_PAIR})+ ?\}}\s*$'
+_FLAT_OBJECT = rf'^\{{ ?(?:{_PAIR}, ?)*"killtrace": ?{FORMAT_VERSION}(?:, ?{_PAIR})* ?\}}\s*$'
 
 _UNHURRIED = "|".join(name for name, kind in _KINDS.items() if kind in (*ROUTINE, Kind.NOISE))
 # As the recorder lays a line out. Any other layout is parsed at once.

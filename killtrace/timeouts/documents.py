@@ -73,6 +73,7 @@ def parse_config(text: str, file: str) -> Document:
         # PyYAML puts the offending token in quotes, and it may be a key or a password.
         problem = re.split("['\"]", error.problem or "")[0].strip(" ,")
         hint = " (a tab, or a code fence?)" if "cannot start any token" in (error.problem or "") else ""
+        hint = hint or (" (it holds a non-breaking space)" if "\xa0" in text else "")
         raise InputError(f"not valid YAML at line {line}: {problem}{hint}") from None
     except yaml.YAMLError:
         raise InputError("not valid YAML: it holds control characters") from None

@@ -46,6 +46,7 @@ def test_files_as_windows_saves_them(tmp_path, encoding, newline):
         ("config.yaml", "- a list", "not a mapping"),
         ("config.yaml", "a: \x00", "control characters"),
         ("config.yaml", BOMB, "expands"),
+        ("config.yaml", "model:\n  default:\xa0x\n  provider: y\n", "non-breaking space"),
         ("config.yaml", "a: &a [*a]", "expands"),
         ("config.yaml", "[" * 500 + "]" * 500, "expands"),
         ("config.yaml/inside", "", "not a regular file"),
