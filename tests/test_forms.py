@@ -190,3 +190,10 @@ def test_a_recording_with_its_keys_in_another_order(tmp_path, samples):
     events = map(json.loads, (samples / "recording.jsonl").read_text(encoding="utf-8").splitlines())
     (tmp_path / "turned.jsonl").write_text("".join(json.dumps(dict(reversed(one.items()))) + "\n" for one in events))
     assert gist(killtrace.analyze(tmp_path)) == gist(killtrace.analyze(samples / "recording.jsonl"))
+
+
+def test_a_kill_line_inside_a_pasted_prompt_is_no_kill(cli):
+    quoted = "Prompt: Alert me on lines like:\nStream stale for 180s (threshold 180s) — no chunks received."
+    paste = Log().line(0, quoted, logger="cron.scheduler").healthy_turn(1).text
+    report = json.loads(cli("-", "--format", "json", input=paste).stdout)
+    assert (report["findings"], report["summary"]["completed_calls"]) == ([], 2)

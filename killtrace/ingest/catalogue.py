@@ -135,6 +135,7 @@ class MessageFile(Model):
     prefixes: tuple[Envelope, ...] = ()
     wrappers: tuple[Wrapper, ...] = ()
     loggers: str | None = None
+    quoting: str | None = None
     fields: dict[str, str] = Field(default_factory=dict)
     messages: tuple[Message, ...] = ()
     causes: tuple[Cause, ...] = ()
@@ -148,6 +149,7 @@ class Catalogue:
     prefixes: dict[str, Envelope] = field(default_factory=dict)
     wrappers: list[Wrapper] = field(default_factory=list)
     loggers: str = ""
+    quoting: str = ""
     fields: dict[str, str] = field(default_factory=dict)
     messages: dict[str, Message] = field(default_factory=dict)
     causes: dict[str, Cause] = field(default_factory=dict)
@@ -187,6 +189,7 @@ def _load(user_dirs: tuple[Path, ...], _edition: object) -> Catalogue:
         catalogue.causes = _merged(catalogue.causes, rules.causes, own)
         catalogue.wrappers += rules.wrappers
         catalogue.loggers = rules.loggers or catalogue.loggers
+        catalogue.quoting = rules.quoting or catalogue.quoting
         catalogue.fields |= rules.fields
         catalogue.wordings += rules.wordings
         catalogue.unknown += [rules.unknown] if rules.unknown else []
@@ -251,6 +254,7 @@ def _faults_in_message(where: KeyPath, message: Message, catalogue: Catalogue) -
 
 def _faults_in_extras(rules: MessageFile, catalogue: Catalogue) -> Faults:
     yield ("loggers",), _fault_in_regex(rules.loggers or "")
+    yield ("quoting",), _fault_in_regex(rules.quoting or "")
     if rules.unknown:
         yield ("unknown", "loggers"), _fault_in_regex(rules.unknown.loggers)
         yield ("unknown", "except"), _fault_in_regex(rules.unknown.except_)

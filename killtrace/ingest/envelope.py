@@ -117,7 +117,10 @@ def _unwrapped(lines: pl.DataFrame, catalogue: Catalogue, pastes: Collection[int
     ]
     known = "|".join(regex(rule.pattern, capture=False) for rule in present) or "$."
     headed = pl.any_horizontal(pl.col("level", "logger", "clock").is_not_null())
-    begins = headed | message.str.contains(f"^(?:{known})") | ~pl.col("source").is_in(list(pastes))
+    # A status line has a symbol or another prefix, and a blank line or a fence ends a quotation.
+    quoting = pl.when(headed | text.str.contains(r"^\s*(?:$|```)")).then(message.str.contains(catalogue.quoting))
+    quoted = quoting.forward_fill().over("source").fill_null(False) & (text.str.strip_chars_start() == message)
+    begins = headed | (message.str.contains(f"^(?:{known})") & ~quoted) | ~pl.col("source").is_in(list(pastes))
     breaks = text.str.contains(r"^\s*(?:$|```|~~~|---|===|\.\.\.$|[●❯┊#$⚠❌⚡⏳⏱]|Traceback)") | (pl.col("line") == 1)
     # A terminal cuts in the middle of a word, at the one width that most long lines then share.
     width = text.str.len_chars()

@@ -73,3 +73,6 @@ wrappers:
 
 # A line from one of these loggers is Hermes's, whatever it says.
 loggers: '^(?:run_agent|model_tools|hermes_|tui_gateway|(?:agent|gateway|cron|tools)\.)'
+
+# These messages quote a prompt or a tool's output, which in a paste runs on over the lines that have no header.
+quoting: '^(?:Prompt: |inbound message: |Tool \S+ returned error|tool \S+ failed)'
