@@ -178,7 +178,7 @@ def test_ctrl_c(cli, samples, monkeypatch):
     def interrupted(*args, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("killtrace.api.analyze.study_all", interrupted)
+    monkeypatch.setattr("killtrace.api.studies.study_all", interrupted)
     result = cli(samples / "healthy")
     assert (result.exit_code, result.stderr) == (130, "killtrace: interrupted\n")
 

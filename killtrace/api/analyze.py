@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
+from killtrace.api.studies import PathLike, Paths, Progress, read_studies
 from killtrace.clock import Moment
 from killtrace.diagnose.results import Report
 from killtrace.diagnose.study import Options
@@ -32,7 +32,6 @@ def analyze(
     if nothing is Hermes's. A file that cannot be read beside others that can is listed in `Report.skipped`.
     """
     options = Options(hermes_version, run_budget, now, since, until, session, job, raw)
-    rule_dirs = as_rule_dirs(rules)
-    inputs = read_inputs(paths, options, rule_dirs, progress)
-    report = build_report(study_all(inputs, options, rule_dirs), inputs.skipped)
+    inputs, studies = read_studies(paths, options, rules, progress)
+    report = build_report(studies, inputs.skipped)
     return report if raw else scrubbed(report, inputs.secrets)

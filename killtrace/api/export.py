@@ -8,7 +8,7 @@ from typing import BinaryIO, Literal
 
 import polars as pl
 
-from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
+from killtrace.api.studies import PathLike, Paths, Progress, read_studies
 from killtrace.clock import NO_YEAR, Moment
 from killtrace.diagnose.results import Skipped
 from killtrace.diagnose.study import Options, Study
@@ -60,10 +60,9 @@ def export(
 ) -> Export:
     """Every run, call and attempt of the input, healthy or not, as polars frames. Takes and raises as `analyze`."""
     options = Options(hermes_version, run_budget, now, since, until, session, job)
-    rule_dirs = as_rule_dirs(rules)
-    inputs = read_inputs(paths, options, rule_dirs, progress)
+    inputs, studies = read_studies(paths, options, rules, progress)
     homes: list[dict[str, pl.DataFrame]] = []
-    for study in study_all(inputs, options, rule_dirs):
+    for study in studies:
         runs, calls = (sum(home[name].height for home in homes) for name in ("runs", "calls"))
         homes.append(_tables(study, runs + 1, calls + 1))
     secrets = inputs.secrets

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
+from killtrace.api.studies import PathLike, Paths, Progress, read_studies
 from killtrace.clock import Moment
 from killtrace.diagnose.drawing.charts import durations, kill_history
 from killtrace.diagnose.drawing.picks import Picks, draw
@@ -37,9 +37,7 @@ def illustrate(
     `choose` is given the findings, and returns those that get a waterfall: by default the latest 50.
     """
     options = Options(hermes_version, run_budget, now, since, until, session, job, raw)
-    rule_dirs = as_rule_dirs(rules)
-    inputs = read_inputs(paths, options, rule_dirs, progress)
-    studies = study_all(inputs, options, rule_dirs)
+    inputs, studies = read_studies(paths, options, rules, progress)
     report = build_report(studies, inputs.skipped)
     homes = [Picks(study) for study in studies]
     picks = {key: pick for home in homes for key, pick in home.of_finding.items()}

@@ -9,8 +9,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import polars as pl
-
 from killtrace import clock
 from killtrace.diagnose.results import Skipped
 from killtrace.diagnose.study import Options, Study
@@ -35,12 +33,12 @@ class Inputs:
         return frozenset(secret for one in self.found for secret in one.home.secrets)
 
 
-def as_paths(paths: Paths) -> list[PathLike]:
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def as_rule_dirs(rules: Iterable[PathLike]) -> tuple[Path, ...]:
-    folders = tuple(Path(folder) for folder in as_paths(rules if isinstance(rules, str | os.PathLike) else list(rules)))
+    folders = tuple(map(Path, as_paths(rules)))
     for folder in folders:
         if not any((folder / kind).is_dir() for kind in ("verdicts", "messages", "hermes")):
             raise InputError(f"{folder}: no rules here; they go in its verdicts/, messages/ or hermes/ folder")
@@ -76,8 +74,17 @@ def read_inputs(
     return inputs
 
 
-def study_all(inputs: Inputs, options: Options, rules: tuple[Path, ...], in_full: pl.Expr | None = None) -> list[Study]:
-    return [Study(found, load_verdicts(rules), options, in_full) for found in inputs.found]
+def study_all(inputs: Inputs, options: Options, rules: tuple[Path, ...]) -> list[Study]:
+    verdicts = load_verdicts(rules)
+    return [Study(found, verdicts, options) for found in inputs.found]
+
+
+def read_studies(
+    paths: Paths, options: Options, rules: Iterable[PathLike], progress: Progress | None
+) -> tuple[Inputs, list[Study]]:
+    rule_dirs = as_rule_dirs(rules)
+    inputs = read_inputs(paths, options, rule_dirs, progress)
+    return inputs, study_all(inputs, options, rule_dirs)
 
 
 def _date_hint(options: Options, own: bool) -> float | None:

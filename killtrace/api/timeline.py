@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from heapq import nlargest
 
-from killtrace.api.studies import PathLike, Paths, Progress, as_rule_dirs, read_inputs, study_all
+from killtrace.api.studies import PathLike, Paths, Progress, read_studies
 from killtrace.clock import Moment
 from killtrace.diagnose.drawing.picks import Pick, Picks, draw
 from killtrace.diagnose.drawing.results import OtherRun, RunTimeline
@@ -39,9 +39,7 @@ def draw_run(
     `run` counts on from there. The other options and the errors are those of `killtrace.analyze`.
     """
     options = Options(hermes_version, run_budget, now, since, until, session, job)
-    rule_dirs = as_rule_dirs(rules)
-    inputs = read_inputs(paths, options, rule_dirs, progress)
-    studies = study_all(inputs, options, rule_dirs)
+    inputs, studies = read_studies(paths, options, rules, progress)
     homes = [Picks(study) for study in studies]
     total = sum(map(len, homes))
     if not 1 <= run <= max(total, 1):

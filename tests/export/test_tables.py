@@ -2,16 +2,17 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from killtrace.api.studies import read_inputs, study_all
-from killtrace.diagnose.study import Options
+from killtrace.api.studies import read_inputs
+from killtrace.diagnose.study import Options, Study
 from killtrace.diagnose.summary import build_report
 from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.verdicts import load_verdicts
 from killtrace.timeline.model import Outcome
 
 
 def tables_of(path, in_full=None, **hints):
     options = Options(**hints)
-    return Tables(study_all(read_inputs(path, options, ()), options, (), in_full)[0])
+    return Tables(Study(read_inputs(path, options, ()).found[0], load_verdicts(), options, in_full))
 
 
 def turn(session, minute, request="chat_completion_stream_request", url="https://llm.example.test/v1", reason=None):
