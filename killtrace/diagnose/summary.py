@@ -23,21 +23,21 @@ def build_report(studies: Sequence[Study], skipped: Sequence[Skipped]) -> Report
         return f"{study.input.name}: {note}" if len(studies) > 1 and study.input.name else note
 
     return Report(
-        homes=[_home(study) for study in studies],
+        homes=[home_summary(study) for study in studies],
         summary=_summary(studies),
         findings=list(
             merge(*([match.finding for match in study.matches] for study in studies), key=lambda one: one.time or "")
         ),
         kills=list(merge(*(study.kills() for study in studies), key=lambda kill: kill.time or "")),
         in_flight=[call for study in studies for call in study.in_flight()],
-        config_warnings=[warning for study in studies for warning in _config_warnings(study)],
+        config_warnings=[warning for study in studies for warning in config_warnings(study)],
         notes=[labelled(study, note) for study in studies for note in notes(study)],
         read=[file for study in studies for file in _files_read(study)],
         skipped=list(skipped),
     )
 
 
-def _home(study: Study) -> HomeSummary:
+def home_summary(study: Study) -> HomeSummary:
     releases, behaviour = study.releases, study.input.home.behaviour
     fitting = list(releases.fitting(float("inf")))
     named = fitting[0] if fitting == [releases.named] else None
@@ -110,7 +110,7 @@ def _untagged_turns(study: Study) -> int:
     return sum(run.first.kind == Kind.TURN_START and run.session is None for run in study.runs)
 
 
-def _config_warnings(study: Study) -> list[ConfigWarning]:
+def config_warnings(study: Study) -> list[ConfigWarning]:
     home, resolver = study.input.home, study.limits.today
     if not home.settings.known:
         return []

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from killtrace.diagnose.notes import notes
 from killtrace.diagnose.releases import Releases
-from killtrace.diagnose.results import HomeSummary, Skipped
+from killtrace.diagnose.results import Skipped
 from killtrace.diagnose.study import Study
-from killtrace.diagnose.summary import build_report
+from killtrace.diagnose.summary import config_warnings, home_summary
 from killtrace.diagnose.tables import Tables
 from killtrace.diagnose.tuning import measures
 from killtrace.diagnose.tuning.advice import Adviser
@@ -32,15 +32,14 @@ def assume_release(found: Input, release: Release) -> None:
 
 
 def build_tuning(studies: Sequence[Study], candidate: Candidate, skipped: Sequence[Skipped]) -> Tuning:
-    report = build_report(studies, skipped)
     return Tuning(
-        homes=[_tune(study, home, candidate) for study, home in zip(studies, report.homes, strict=True)],
-        config_warnings=report.config_warnings,
-        skipped=report.skipped,
+        homes=[_tune(study, candidate) for study in studies],
+        config_warnings=[warning for study in studies for warning in config_warnings(study)],
+        skipped=list(skipped),
     )
 
 
-def _tune(study: Study, home: HomeSummary, candidate: Candidate) -> HomeTuning:
+def _tune(study: Study, candidate: Candidate) -> HomeTuning:
     today = Replay(Tables(study), Candidate())
     adviser, tightest = Adviser(today), measures.tightest(today)
     usage = dict.fromkeys(adviser.incidents, Usage()) | measures.usage(today)
@@ -59,7 +58,7 @@ def _tune(study: Study, home: HomeSummary, candidate: Candidate) -> HomeTuning:
     ]
     what_if = _what_if(Replay(today.tables, candidate, today.past), keys) if candidate.given else None
     return HomeTuning(
-        input=home,
+        input=home_summary(study),
         routes=routes,
         fix=fix,
         fix_effect=measures.effect(Replay(today.tables, Candidate(fix=fix), today.past)) if fix else None,
