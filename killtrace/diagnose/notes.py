@@ -9,7 +9,7 @@ import polars as pl
 
 from killtrace.diagnose.results import NO_MATCH
 from killtrace.diagnose.study import Study
-from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tables import COMPLETED, Tables
 from killtrace.events import Channel, Kind
 from killtrace.text import count, duration, seconds
 
@@ -70,9 +70,7 @@ def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
 
 def _long_spans(study: Study) -> Iterator[str]:
     long = Tables(study).attempts.filter(
-        (pl.col("witness") == Channel.TRACE)
-        & (pl.col("outcome") == "completed")
-        & (pl.col("seconds") > pl.col("limit_s"))
+        (pl.col("witness") == Channel.TRACE) & COMPLETED & (pl.col("seconds") > pl.col("limit_s"))
     )
     for worst in long.sort("seconds").tail(1).iter_rows(named=True):
         place = study.input.sources[worst["source"]].name + (f":{worst['line']}" if worst["line"] else "")

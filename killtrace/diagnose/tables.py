@@ -45,6 +45,7 @@ ATTEMPTS = pl.Schema(
         "basis": _COUNT,  # an index into Tables.bases
     }
 )
+COMPLETED = pl.col("outcome") == Outcome.COMPLETED.value
 _PLACE = {"source": _COUNT, "line": _COUNT}
 _RUNS = pl.Schema(
     {**_RUN, "provider": _TEXT, "model": _TEXT, "end": _SECONDS, "seconds": _SECONDS, "outcome": _TEXT, **_PLACE}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -30,6 +30,10 @@ class Home:
     @cached_property
     def secrets(self) -> frozenset[str]:
         return secrets_of(self.settings)
+
+    def told_release(self, release: Release) -> Home:
+        """As if it had been opened with this `--hermes-version`."""
+        return replace(self, release=release, release_source="--hermes-version", release_exact=True)
 
     def job_routes(self, resolver: Resolver) -> dict[str, Route]:
         """By id, the route of each enabled job that calls a model."""

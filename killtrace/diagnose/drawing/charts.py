@@ -17,8 +17,7 @@ from killtrace.diagnose.drawing.results import (
 )
 from killtrace.diagnose.results import Report
 from killtrace.diagnose.study import Study
-from killtrace.diagnose.tables import Tables
-from killtrace.timeline.model import Outcome
+from killtrace.diagnose.tables import COMPLETED, Tables
 from killtrace.timeouts.request import TIMERS
 
 _BINS_PER_DECADE, _SHORTEST_S = 10, 1.0
@@ -73,7 +72,7 @@ def _timed_attempts(study: Study) -> pl.DataFrame:
     logged = killed & pl.col("logged_threshold_s").is_not_null()
     return (
         tables.attempts.hstack(armed[tables.attempts["basis"]])
-        .filter(pl.col("seconds").is_not_null(), killed | (pl.col("outcome") == Outcome.COMPLETED.value))
+        .filter(pl.col("seconds").is_not_null(), killed | COMPLETED)
         .select(
             *_ROUTE,
             "seconds",

@@ -35,7 +35,8 @@ class Examination:
         headroom: float | None,
     ) -> None:
         """`found` was read without `--hermes-version`, so that it still tells which release wrote it."""
-        self.study = Study(_as_written_by(found, candidate.release), verdicts, options)
+        told = replace(found, home=found.home.told_release(candidate.release)) if candidate.release else found
+        self.study = Study(told, verdicts, options)
         self.charges: list[Charge] = list(charges_of(self.study))
         self.notes: list[str] = []
         if (candidate.given or headroom) and not self.study.answers.is_empty():
@@ -61,14 +62,6 @@ class Examination:
             margins = margins or Margins(self.study, Candidate())
             self.charges += margins.low_headroom(headroom)
         self.notes = margins.notes if margins else []
-
-
-def _as_written_by(found: Input, release: Release | None) -> Input:
-    if release is None:
-        return found
-    return replace(
-        found, home=replace(found.home, release=release, release_source="--hermes-version", release_exact=True)
-    )
 
 
 def _may_have_written(history: Study, release: Release) -> bool:

@@ -13,11 +13,10 @@ from killtrace.diagnose.gate.baseline import fingerprint
 from killtrace.diagnose.gate.judging import Charge
 from killtrace.diagnose.results import Confidence, Evidence, Finding
 from killtrace.diagnose.study import Study
-from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tables import COMPLETED, Tables
 from killtrace.diagnose.tuning.replay import Candidate, Replay
 from killtrace.errors import InputError
 from killtrace.text import count, duration, seconds
-from killtrace.timeline.model import Outcome
 from killtrace.timeouts import Fix, wait_longer
 
 LOW_HEADROOM, WOULD_BE_KILLED = "low-headroom", "would-be-killed"
@@ -64,7 +63,7 @@ class Margins:
     def low_headroom(self, percent: float) -> Iterator[Charge]:
         """Of the proposed limit if there is one, else of the limit that the call had."""
         share, replay = 1 - percent / 100, self._replay
-        completed = replay.attempts.filter(pl.col("outcome") == Outcome.COMPLETED.value)
+        completed = replay.attempts.filter(COMPLETED)
         if self._candidate.given:
             completed = completed.join(replay.lost_answers, on="row", how="anti")
         tightest = (

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from killtrace.diagnose.findings import Match
-from killtrace.diagnose.tuning.clocks import COMPLETED, WAS_CUT
+from killtrace.diagnose.tables import COMPLETED
+from killtrace.diagnose.tuning.clocks import WAS_CUT
 from killtrace.diagnose.tuning.measures import ENOUGH_CALLS, Key, RouteKeys, Usage, clocks_by_route, on_route
 from killtrace.diagnose.tuning.replay import Candidate, Replay
 from killtrace.diagnose.tuning.results import Action, Tightest

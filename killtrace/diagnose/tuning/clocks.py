@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from killtrace.diagnose.limits import Basis
+from killtrace.diagnose.tables import COMPLETED
 from killtrace.diagnose.tuning.candidate import TIMERS, Trial
 from killtrace.diagnose.tuning.history import OUTPUT_EVERY_S
 from killtrace.events import Channel
-from killtrace.timeline.model import Outcome
 from killtrace.timeouts import CLIENT_TIMERS
 from killtrace.timeouts.alternatives import BUDGET_SLACK_S, ROUNDING_S
 
@@ -26,7 +26,6 @@ _TOTALS = ("nonstream-stale", "cron-inactivity")
 _layer, _killer, _seconds = pl.col("layer"), pl.col("killer"), pl.col("seconds")
 _limit, _was, _cut, _slack = pl.col("limit_s"), pl.col("was_s"), pl.col("cut_s"), pl.col("slack_s")
 _least, _most = pl.col("least_s"), pl.col("most_s")
-COMPLETED = pl.col("outcome") == Outcome.COMPLETED.value
 WAS_CUT = _cut.is_not_null()
 # The HTTP client has one timer, under either name.
 _DID_FIRE = WAS_CUT & ((_layer == _killer) | (_layer.is_in(CLIENT_TIMERS) & _killer.is_in(CLIENT_TIMERS)))

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from killtrace.diagnose.facts import Facts
-from killtrace.diagnose.tuning.clocks import COMPLETED, WAS_CUT
+from killtrace.diagnose.tables import COMPLETED
+from killtrace.diagnose.tuning.clocks import WAS_CUT
 from killtrace.diagnose.tuning.replay import Fate, Replay
 from killtrace.diagnose.tuning.results import Effect, Tightest
 from killtrace.timeline.model import Outcome

@@ -26,9 +26,9 @@ import polars as pl
 from pydantic import Field
 
 from killtrace.clock import stamp
-from killtrace.diagnose.tables import Tables
+from killtrace.diagnose.tables import COMPLETED, Tables
 from killtrace.diagnose.tuning.candidate import Candidate, Trial
-from killtrace.diagnose.tuning.clocks import COMPLETED, WAS_CUT, read_clocks
+from killtrace.diagnose.tuning.clocks import WAS_CUT, read_clocks
 from killtrace.diagnose.tuning.history import history
 from killtrace.model import Model
 from killtrace.timeouts import ConfigWarning, Request, Resolver, Route, lint

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from killtrace.diagnose.notes import notes
 from killtrace.diagnose.releases import Releases
@@ -28,7 +27,7 @@ def assume_release(found: Input, release: Release) -> None:
     releases = Releases(found, overridden=False)
     fitting = releases.fitting(float("inf"))
     if releases.named is None and fitting[0] <= release <= fitting[-1]:
-        found.home = replace(found.home, release=release, release_source="--hermes-version", release_exact=True)
+        found.home = found.home.told_release(release)
 
 
 def build_tuning(studies: Sequence[Study], candidate: Candidate, skipped: Sequence[Skipped]) -> Tuning:
