@@ -1,9 +1,9 @@
-"""Text on its way in and out: decoding, making it inert, spelling numbers, and hints for misspelt names."""
+"""Text on its way in and out: decoding, making it inert, and wording numbers, places, lists and hints."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import webencodings
@@ -43,6 +43,15 @@ def duration(value: float) -> str:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def located(file: str, line: int | None) -> str:
+    return f"{file}:{line}" if line else file
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """`a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from killtrace.diagnose.results import NO_MATCH
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import COMPLETED, Tables
 from killtrace.events import Channel, Kind
-from killtrace.text import count, duration, seconds
+from killtrace.text import count, duration, located, seconds
 
 
 def notes(study: Study) -> Iterator[str]:
@@ -73,7 +73,7 @@ def _long_spans(study: Study) -> Iterator[str]:
         (pl.col("witness") == Channel.TRACE) & COMPLETED & (pl.col("seconds") > pl.col("limit_s"))
     )
     for worst in long.sort("seconds").tail(1).iter_rows(named=True):
-        place = study.input.sources[worst["source"]].name + (f":{worst['line']}" if worst["line"] else "")
+        place = located(study.input.sources[worst["source"]].name, worst["line"])
         yield (
             f"{count(long.height, 'successful span')} outlasted the stale limit and may hide a kill, "
             "or may be a long healthy stream. "

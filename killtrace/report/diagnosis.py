@@ -7,11 +7,10 @@ from rich.text import Text
 
 from killtrace.diagnose.results import NO_MATCH, AttemptSummary, Finding, Report
 from killtrace.report import problems as words
-from killtrace.report.page import Page, add_fix, add_warnings
+from killtrace.report.page import SEVERITY_STYLES, Page, add_fix, add_warnings
 from killtrace.report.problems import Problem
 from killtrace.text import count, duration, inert
 
-_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "dim"}
 _IN_FULL, _MOST_LINES, _MOST_ATTEMPTS, _MOST_EVIDENCE = 6, 12, 5, 4
 
 
@@ -44,7 +43,7 @@ def add_problem(page: Page, problem: Problem, shown: set[object]) -> None:
 
     finding = problem.example
     page.gap()
-    page.add(f"{problem.label} {problem.subject}", _STYLES[finding.severity])
+    page.add(f"{problem.label} {problem.subject}", SEVERITY_STYLES[finding.severity])
     page.add(
         " · ".join(filter(None, (problem.when, finding.session, f"confidence {finding.confidence}"))), "dim", head="  "
     )
@@ -95,7 +94,7 @@ def _briefly(page: Page, rest: list[Problem]) -> None:
         about = " · ".join(filter(None, (problem.subject, problem.when)))
         page.add(
             f"{problem.label} {about}{': ' if about else ''}{finding.summary}",
-            _STYLES[finding.severity].removeprefix("bold "),
+            SEVERITY_STYLES[finding.severity].removeprefix("bold "),
             hang=2,
         )
     if more := len(rest[_MOST_LINES:]):

@@ -16,6 +16,7 @@ from killtrace.timeouts import ConfigWarning
 if TYPE_CHECKING:
     from killtrace.timeouts import Fix
 
+SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "dim"}
 _VALUE_WIDTH = 9
 # Keeps a number with its unit when a line wraps.
 _UNIT_GAP = re.compile(r"(?<=\d) (?=(s|min|h|kills?|tokens)\b)|(?<=→) ")

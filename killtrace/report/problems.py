@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from killtrace.clock import spoken
 from killtrace.diagnose.results import (
@@ -18,7 +18,10 @@ from killtrace.diagnose.results import (
     Severity,
     Skipped,
 )
-from killtrace.text import count, duration, seconds
+from killtrace.text import count, duration, first_few, located, seconds
+
+if TYPE_CHECKING:
+    from killtrace.diagnose.drawing.results import Bar
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,12 @@ def problems(findings: Iterable[Finding]) -> list[Problem]:
     return [Problem(group) for group in ranked]
 
 
-def route(call: Finding | InFlight) -> str:
+def route(call: Finding | InFlight | Bar) -> str:
     return " on ".join(filter(None, (call.model, call.provider)))
 
 
 def place(evidence: Evidence) -> str:
-    return evidence.file + (f":{evidence.line}" if evidence.line else "")
+    return located(evidence.file, evidence.line)
 
 
 def release(home: HomeSummary) -> str:
@@ -154,7 +157,7 @@ def waiting(call: InFlight) -> str:
 
 def files_read(report: Report, most: int = 6) -> str:
     names = [one.file + (f" ({count(one.lines, 'line')})" if one.lines else "") for one in report.read]
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+    return first_few(names, most)
 
 
 def files_skipped(skipped: Iterable[Skipped], most: int = 4) -> list[tuple[str, bool]]:
@@ -162,10 +165,4 @@ def files_skipped(skipped: Iterable[Skipped], most: int = 4) -> list[tuple[str, 
     by_cause: dict[tuple[str, bool], list[str]] = {}
     for one in skipped:
         by_cause.setdefault((one.cause, one.unreadable), []).append(one.file)
-    return [
-        (
-            ", ".join(files[:most]) + (f" and {len(files) - most:,} more" if files[most:] else "") + f": {cause}",
-            unreadable,
-        )
-        for (cause, unreadable), files in by_cause.items()
-    ]
+    return [(f"{first_few(files, most)}: {cause}", unreadable) for (cause, unreadable), files in by_cause.items()]

@@ -9,12 +9,11 @@ from rich.text import Text
 from killtrace.diagnose.drawing.results import Bar, RunTimeline, Waterfall
 from killtrace.report import problems
 from killtrace.report import waterfall as words
-from killtrace.report.page import Page
+from killtrace.report.page import SEVERITY_STYLES, Page
 from killtrace.report.waterfall import Scale
 from killtrace.text import inert, seconds
 
 _TONES = {"killed": "red", "waiting": "cyan", "answered": "green", "other": "dim"}
-_SEVERITIES = {"error": "bold red", "warning": "bold yellow", "note": "dim"}
 _STROKES = {"attempt": "━", "side-call": "━", "tool": "─", "back-off": "·", "gap": "·", "fold": "═"}
 _MARKS = {"budget-80": "┊", "budget": "┃"}
 _DEADLINE, _KILL, _OPEN, _INFERRED = "│", "✗", ">", "~"
@@ -139,7 +138,7 @@ def _findings(page: Page, timeline: RunTimeline) -> None:
         incidents = f" {problem.when}:" if problem.findings[1:] else ""
         first = len(page.lines)
         page.add(f"{problem.label}{incidents} {problem.example.summary}", hang=2)
-        page.lines[first].stylize(_SEVERITIES[problem.example.severity], 0, len(problem.label))
+        page.lines[first].stylize(SEVERITY_STYLES[problem.example.severity], 0, len(problem.label))
     if found:
         more = f"and {len(found) - _MOST_PROBLEMS:,} more. " if found[_MOST_PROBLEMS:] else ""
         page.add(f"{more}For the evidence and the fix, run `killtrace analyze` on the same input.", "dim")

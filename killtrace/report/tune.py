@@ -13,7 +13,7 @@ from killtrace.diagnose.tuning.replay import Casualty
 from killtrace.diagnose.tuning.results import Action, Effect, HomeTuning, Route, RouteChange, Tightest, Tuning, WhatIf
 from killtrace.report import problems as words
 from killtrace.report.page import Page, add_fix, add_warnings
-from killtrace.text import count, duration, inert, seconds
+from killtrace.text import count, duration, first_few, inert, located, seconds
 
 _ACTIONS: dict[Action, tuple[str, str]] = {
     "wait-longer": ("wait longer", "bold yellow"),
@@ -122,8 +122,7 @@ def _advice(page: Page, home: HomeTuning) -> None:
                 by_reason.setdefault(route.reason, []).append(_name(route))
         for reason, names in list(by_reason.items())[:_MOST_ROUTES]:
             page.gap()
-            more = f" and {len(names) - _MOST_NOTES:,} more" if names[_MOST_NOTES:] else ""
-            page.add(f"{label}: {', '.join(names[:_MOST_NOTES])}{more}", style, hang=2)
+            page.add(f"{label}: {first_few(names, _MOST_NOTES)}", style, hang=2)
             page.add(reason, head="  ")
     if home.fix and home.fix_effect:
         page.gap()
@@ -160,9 +159,8 @@ def _effect(page: Page, effect: Effect, casualties: Sequence[Casualty] = ()) -> 
     killed = _counts(effect.killed_certainly, effect.killed_possibly, "completed call")
     page.row("killed", f"{killed}." if killed else "No completed call.", "red" if effect.killed_certainly else "")
     for call in casualties[:_MOST_CASUALTIES]:
-        place = call.file + (f":{call.line}" if call.line else "")
         fires = f"{call.layer} {'fires' if call.certain else 'may fire'} at {seconds(call.limit_s)}"
-        page.row("", f"{place}  {duration(call.seconds)}; {fires}", "dim")
+        page.row("", f"{located(call.file, call.line)}  {duration(call.seconds)}; {fires}", "dim")
     if spared := " ".join(_spared(effect)):
         page.row("spared", spared)
     if effect.still_killed:

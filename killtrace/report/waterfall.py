@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from killtrace.clock import DAY, HOUR, spoken
 from killtrace.diagnose.drawing.results import Bar, Fold, LimitSource, RunName, Waterfall
-from killtrace.text import count, duration, seconds
+from killtrace.report.problems import route
+from killtrace.text import count, duration, located, seconds
 
 _STEPS_S = (1, 2, 5, 10, 20, 30, *(60 * n for n in (1, 2, 3, 5, 10, 15, 30)), *(HOUR * n for n in (1, 2, 3, 6, 12)))
 # The axis stretches this far beyond the run to take in its budget, or the deadline of a call that is still out.
@@ -59,10 +60,6 @@ def subtitle(run: Waterfall) -> str:
         _OUTCOMES.get(outcome, outcome),
     )
     return " · ".join(filter(None, parts))
-
-
-def route(bar: Bar) -> str:
-    return " on ".join(filter(None, (bar.model, bar.provider)))
 
 
 def rows(run: Waterfall) -> Iterator[tuple[Bar, str | None]]:
@@ -117,7 +114,7 @@ def _contents(fold: Fold) -> str:
 
 
 def source(bar: Bar) -> str:
-    return f"{bar.file}:{bar.line}" if bar.line else bar.file or ""
+    return located(bar.file or "", bar.line)
 
 
 def tone(bar: Bar) -> str:

@@ -12,6 +12,7 @@ from pydantic import Field, PrivateAttr
 
 from killtrace.errors import InputError
 from killtrace.model import Model
+from killtrace.text import located
 from killtrace.timeouts.documents import Document, KeyPath, parse_config, parse_env
 from killtrace.timeouts.edits import edit_config, edit_env
 from killtrace.timeouts.levers import Change, as_patches
@@ -112,7 +113,7 @@ def _heading(document: Document, usual_name: str, line: int | None) -> str:
     """A snapshot or a pasted block is not the file to edit."""
     if document.text is None or not document.file.endswith((".yaml", ".yml", ".env")):
         return f"--- {usual_name}"
-    return f"--- {document.file}:{line}" if line else f"--- {document.file}"
+    return f"--- {located(document.file, line)}"
 
 
 def _plain(value: Any) -> Any:

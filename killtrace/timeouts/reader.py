@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from killtrace.text import located
 from killtrace.timeouts.behaviour import Behaviour, Release
 from killtrace.timeouts.documents import MAX_CHARS, Document, KeyPath, WideScalar
 from killtrace.timeouts.settings import VARIABLE, Settings, dotted
@@ -29,7 +30,7 @@ class Setting:
 
     @property
     def place(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
+        return located(self.file, self.line)
 
     @property
     def is_variable(self) -> bool:

@@ -10,7 +10,7 @@ from pydantic import Field
 from killtrace.diagnose.gate.policy import Policy
 from killtrace.diagnose.results import Evidence, Finding, InFlight, Skipped
 from killtrace.model import Model
-from killtrace.text import count, inert
+from killtrace.text import count, inert, located
 
 Status = Literal["fails", "accepted", "excepted", "tolerated", "ignored"]
 
@@ -104,7 +104,7 @@ class CheckResult(Model):
         return self.root + evidence.file
 
     def place_of(self, evidence: Evidence) -> str:
-        return self.path_of(evidence) + (f":{evidence.line}" if evidence.line else "")
+        return located(self.path_of(evidence), evidence.line)
 
     def assert_passed(self) -> None:
         """Raises AssertionError with each failure, its place and its fix."""

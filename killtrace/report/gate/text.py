@@ -14,7 +14,7 @@ from killtrace.diagnose.gate.results import BaselineUse, CheckedInput, CheckResu
 from killtrace.diagnose.results import Finding
 from killtrace.report import problems as words
 from killtrace.report.page import Page, add_fix
-from killtrace.text import count, inert
+from killtrace.text import count, first_few, inert
 
 _IN_FULL, _MOST_FAILURES, _MOST_LINES = 3, 50, 8
 _FILE_WIDTH = 100
@@ -62,10 +62,10 @@ def remarks(result: CheckResult) -> Iterator[tuple[str, str]]:
     for one in result.inputs:
         for note in one.notes:
             noted.setdefault(note, []).append(one.name)
-    notes = [note if len(result.inputs) == 1 else f"{_some(names)}: {note}" for note, names in noted.items()]
+    notes = [note if len(result.inputs) == 1 else f"{first_few(names, 1)}: {note}" for note, names in noted.items()]
     yield from (("note", line) for line in (*_few(notes), *result.notes))
     if result.skipped:
-        yield "skipped", f"{_some([one.file for one in result.skipped])}, with no provider call"
+        yield "skipped", f"{first_few([one.file for one in result.skipped], 1)}, with no provider call"
     if result.policy_file:
         yield "policy", result.policy_file
     if result.baseline:
@@ -133,7 +133,3 @@ def _baseline(use: BaselineUse) -> str:
 
 def _few(lines: Sequence[str], most: int = _MOST_LINES) -> list[str]:
     return [*lines[:most], *([f"and {len(lines) - most:,} more"] if lines[most:] else [])]
-
-
-def _some(names: Sequence[str]) -> str:
-    return names[0] + (f" and {len(names) - 1:,} more" if names[1:] else "")
