@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from killtrace.cli import options
-from killtrace.cli.streams import destination, reading_progress
+from killtrace.cli.streams import destination, echo_json, reading_progress
 
 _FORMAT_OF_SUFFIX = {".html": "html", ".json": "json", ".md": "markdown"}
 
@@ -47,7 +47,7 @@ def command(paths: tuple[str, ...], output_format: str, output: Path | None, **c
         report = analyze(paths, progress=progress, **choices)
     with destination(output) as file:
         if output_format == "json":
-            click.echo(report.model_dump_json(indent=2, ensure_ascii=True), file)
+            echo_json(report, file)
         elif output_format == "markdown":
             from killtrace.report.markdown import as_markdown
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from killtrace.cli import BAD_INPUT, GATE_FAILED, NOTHING_RECOGNISED, options
-from killtrace.cli.streams import destination, reading_progress
+from killtrace.cli.streams import destination, echo_json, reading_progress
 from killtrace.errors import cause_of
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def _write(result: CheckResult, output_format: str, file: TextIO) -> None:
     workspace = Path(os.environ.get("GITHUB_WORKSPACE", ""))
     match output_format:
         case "json":
-            click.echo(result.model_dump_json(indent=2, ensure_ascii=True), file)
+            echo_json(result, file)
         case "junit":
             click.echo(junit.as_junit(result), file, nl=False)
         case "sarif":

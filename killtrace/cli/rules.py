@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from killtrace.cli import GATE_FAILED, options
+from killtrace.cli.streams import echo_json
 
 _KINDS = {
     "verdicts": "verdict",
@@ -60,7 +61,7 @@ def list_command(kind: str | None, rules: tuple[Path, ...], output_format: str) 
         if kind == "all" or rule.kind == _KINDS[kind or "verdicts"] or (kind is None and rule.origin != "built-in")
     ]
     if output_format == "json":
-        click.echo(RuleList(rules=listed).model_dump_json(indent=2, ensure_ascii=True))
+        echo_json(RuleList(rules=listed))
     else:
         print_list(console(), listed, with_pointers=kind is None)
 
@@ -85,7 +86,7 @@ def show_command(rule_id: str, rules: tuple[Path, ...], output_format: str) -> N
 
     found = show_rule(rule_id, rules=rules)
     if output_format == "json":
-        click.echo(RuleList(rules=found).model_dump_json(indent=2, ensure_ascii=True))
+        echo_json(RuleList(rules=found))
     else:
         print_rules(console(), found)
 
@@ -110,7 +111,7 @@ def test_command(ctx: click.Context, /, rules: tuple[Path, ...], output_format: 
 
     results = verify_rules(rules=rules)
     if output_format == "json":
-        click.echo(results.model_dump_json(indent=2, ensure_ascii=True))
+        echo_json(results)
     else:
         print_results(console(), results)
     if not results.passed:

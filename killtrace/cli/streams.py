@@ -12,11 +12,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO, cast
+from typing import TYPE_CHECKING, TextIO, cast
 
 import click
 
 from killtrace.errors import InputError, cause_of
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 _QUIET_FOR_S = 1.0
 _PIPE_WAIT_S = 2.0
@@ -60,6 +63,11 @@ def destination(path: Path | None) -> Iterator[TextIO]:
             yield file
     except OSError as error:
         raise InputError(f"{path}: {cause_of(error)}") from error
+
+
+def echo_json(result: BaseModel, file: TextIO | None = None) -> None:
+    """In ASCII, so that no character of the input can steer a terminal."""
+    click.echo(result.model_dump_json(indent=2, ensure_ascii=True), file)
 
 
 @contextmanager

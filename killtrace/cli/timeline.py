@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from killtrace.cli import options
-from killtrace.cli.streams import destination, reading_progress
+from killtrace.cli.streams import destination, echo_json, reading_progress
 
 
 @click.command("timeline")
@@ -44,7 +44,7 @@ def command(paths: tuple[str, ...], unfold: bool, output_format: str, output: Pa
         timeline = draw_run(paths, fold=not unfold, progress=progress, **choices)
     with destination(output) as file:
         if output_format == "json":
-            click.echo(timeline.model_dump_json(indent=2, ensure_ascii=True), file)
+            echo_json(timeline, file)
         else:
             from killtrace.report.console import console
             from killtrace.report.timeline import print_timeline

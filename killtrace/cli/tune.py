@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from killtrace.cli import options
-from killtrace.cli.streams import destination, reading_progress
+from killtrace.cli.streams import destination, echo_json, reading_progress
 
 
 @click.command("tune")
@@ -45,7 +45,7 @@ def command(paths: tuple[str, ...], output_format: str, output: Path | None, **c
         tuning = tune(paths, progress=progress, **choices)
     with destination(output) as file:
         if output_format == "json":
-            click.echo(tuning.model_dump_json(indent=2, ensure_ascii=True), file)
+            echo_json(tuning, file)
         else:
             from killtrace.report.console import console
             from killtrace.report.tune import print_tuning
