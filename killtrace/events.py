@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
+from itertools import repeat
 from typing import NamedTuple, get_args, get_type_hints
 
 import polars as pl
@@ -114,14 +116,21 @@ def table(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=SCHEMA), *parts], how="diagonal", rechunk=False)
 
 
-def picked(events: pl.DataFrame, indexes: pl.Series, without: str = "") -> pl.DataFrame:
-    """These rows, with one column emptied, and without first copying the wide table into one piece."""
-    kept = pl.DataFrame([column for column in events if column.name != without])[indexes]
-    return kept.with_columns(pl.lit(None, SCHEMA[without]).alias(without)).select(SCHEMA.names()) if without else kept
+def picked(events: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
+    """The wanted rows, sorted by POSITION, without first copying the wide table or its empty columns."""
+    places = pl.DataFrame([events[name] for name in POSITION]).with_row_index().filter(wanted)
+    filled = [column for column in events if column.name in POSITION or (column.is_not_null() & wanted).any()]
+    found = pl.DataFrame(filled)[places.sort(POSITION, maintain_order=True)["index"]]
+    return found.select(name if name in found else pl.lit(None, kind).alias(name) for name, kind in SCHEMA.items())
 
 
-def rows(events: pl.DataFrame) -> Iterator[Event]:
-    return map(Event._make, events.select(Event._fields).iter_rows())
+def rows(events: pl.DataFrame) -> list[Event]:
+    columns = (events[name] for name in Event._fields)
+    values = (column.to_list() if column.count() else repeat(None, events.height) for column in columns)
+    return list(map(partial(tuple.__new__, Event), zip(*values, strict=True)))
+
+
+Routine = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -130,7 +139,7 @@ class Events:
 
     outline: pl.DataFrame
     """Sorted by POSITION."""
-    routine: Callable[[pl.DataFrame], pl.DataFrame]
+    routine: Routine
     """Given windows (`session`, and `start` and `end` in `order`), at least the routine events inside them.
 
     An optional `busy` says when a call went out, after which a log has no more of them until `end`.

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from logbook import ONE, Log, gist
 
 import killtrace
-from killtrace.ingest import blocks, lines, reading
+from killtrace.ingest import blocks, lines, logs, rereading, sieve
 
 INCIDENT = Log().healthy_turn(-60).killed_turn(0).text
 LINES = INCIDENT.splitlines()
@@ -127,9 +127,10 @@ def test_a_large_log_is_read_twice_and_gives_the_same(tmp_path, monkeypatch):
     whole = killtrace.analyze(tmp_path)
     for module, name, value in [
         (blocks, "BLOCK_BYTES", 9000),
-        (lines, "BLOCK_BYTES", 2000),
-        (lines, "_EDGE_LINES", 1),
-        (reading, "_HELD_BYTES", 0),
+        (lines, "_PIECE_BYTES", 2000),
+        (sieve, "_LAST_LINES", 1),
+        (logs, "_BATCH", 50),
+        (rereading, "_HELD_BYTES", 0),
     ]:
         monkeypatch.setattr(module, name, value)
     assert killtrace.analyze(tmp_path) == whole

@@ -15,7 +15,7 @@ from killtrace.diagnose.study import Options, Study
 from killtrace.diagnose.verdicts import Example, Verdict
 from killtrace.errors import InputError, NothingRecognised
 from killtrace.ingest.catalogue import Catalogue, regex
-from killtrace.ingest.envelope import open_envelopes
+from killtrace.ingest.envelope import other_records
 from killtrace.ingest.messages import recognise
 from killtrace.ingest.structured import as_events
 
@@ -88,7 +88,7 @@ def _misread_messages(catalogue: Catalogue) -> Faults:
     messages = list(catalogue.messages.values())
     # An example is a message as it follows a log header, or a whole line of a log or a console.
     lines = [header + message.example for message in messages for header in (_HEADER, "")]
-    read_as = dict(recognise(_records(lines, catalogue), catalogue)[0].select("source", "rule").rows())
+    read_as = dict(recognise(_records(lines, catalogue), catalogue).events.select("source", "rule").rows())
     for index, message in enumerate(messages):
         logged, whole = read_as.get(2 * index), read_as.get(2 * index + 1)
         if message.id not in (logged, whole):
@@ -126,7 +126,7 @@ def _misread_envelopes(catalogue: Catalogue) -> Faults:
 def _records(lines: list[str], catalogue: Catalogue) -> pl.DataFrame:
     """Each line as a source of its own, so that none continues another."""
     frame = pl.DataFrame({"source": range(len(lines)), "line": 1, "text": [line.rstrip("\n") for line in lines]})
-    return open_envelopes(frame.cast({"line": pl.Int64}), catalogue, (), (), None)
+    return other_records(frame.cast({"line": pl.Int64}), catalogue, (), (), None)
 
 
 def _misread(other: str | None, where: str) -> str:

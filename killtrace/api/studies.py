@@ -61,9 +61,9 @@ def read_inputs(
         inputs.skipped += [Skipped(file=name, cause=cause, unreadable=True) for name, cause in discovery.skipped]
         meter = _Meter(progress, sum(_size(file.path) for group in discovery.groups.values() for file in group.files))
         for group in discovery.groups.values():
-            reading = Reading(group, options.hermes_version, rules)
+            reading = Reading(group, options.hermes_version, rules, keep_text=options.raw)
             reading.read_all(meter.advance)
-            found = reading.finish(_date_hint(options, group.own and options.at_present), keep_text=options.raw)
+            found = reading.finish(_date_hint(options, group.own and options.at_present))
             inputs.skipped += _skipped(found)
             if found.recognised or found.home.settings.known:
                 inputs.found.append(found)

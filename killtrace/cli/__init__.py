@@ -40,7 +40,7 @@ def _trim_overheads() -> None:
     # pydantic would search every installed package for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # polars's allocator then lets one thread reuse what another freed, instead of mapping fresh memory.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:5000")
 
 
 class Commands(click.Group):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
 import io
 import zlib
@@ -62,6 +63,11 @@ def read_blocks(stream: io.BufferedReader, progress: Progress) -> Iterator[bytes
         raise Unreadable(f"read only in part: {cause_of(error)}") from error
     if held:
         yield b"".join(pending)
+
+
+def is_verbatim(head: bytes) -> bool:
+    """Whether the blocks of a file that begins so are its very bytes."""
+    return not head.startswith((GZIP, codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 class _Counted(io.RawIOBase):

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cache
 
 import polars as pl
 
 from killtrace.clock import DAY, HOUR, NO_YEAR, to_datetime
 from killtrace.ingest.catalogue import Catalogue, any_of, regex
-from killtrace.ingest.matching import captured, first_match
+from killtrace.ingest.matching import captured, first_match, groups
 
+LINE_SCHEMA = pl.Schema({"source": pl.Int64(), "line": pl.Int64(), "text": pl.String()})
 RECORD_SCHEMA = pl.Schema(
     {
-        "source": pl.Int64(),
-        "line": pl.Int64(),
-        "text": pl.String(),
+        **LINE_SCHEMA,
         "message": pl.String(),
         "t": pl.Float64(),
         "level": pl.String(),
@@ -31,38 +31,43 @@ _PARTS = ("stamp", "date", "month", "day", "clock", "level", "session", "logger"
 _MAX_WRAPPED_LINES = 12
 
 
-def open_envelopes(
+def with_headers(lines: pl.LazyFrame, catalogue: Catalogue) -> pl.DataFrame:
+    """Each line as a record of Hermes's log files. The `message` is null where the line lacks their header."""
+    header, fields = _header_columns(catalogue)
+    return lines.with_columns(header=header).with_columns(fields).drop("header").collect(engine="in-memory")
+
+
+@cache
+def _header_columns(catalogue: Catalogue) -> tuple[pl.Expr, list[pl.Expr]]:
+    part = pl.col("header").struct.field
+    columns = {
+        # What is left shares the line's bytes.
+        "message": pl.col("text").str.strip_prefix(part("matched")),
+        "t": _stamp(part("stamp")),
+        **{name: part(name) for name in ("level", "session", "logger")},
+        "excerpt": pl.lit(False),
+        "native": pl.lit(True),
+    }
+    return groups("text", catalogue.headers["file"].pattern), [one.alias(name) for name, one in columns.items()]
+
+
+def other_records(
     lines: pl.DataFrame, catalogue: Catalogue, log_files: Collection[int], pastes: Collection[int], now: float | None
 ) -> pl.DataFrame:
-    """Lines to records, in file order."""
-    pasted = pl.col("source").is_in(list(pastes))
-    native, rest = native_records(lines.filter(~pasted), catalogue)
-    rest = pl.concat([rest, lines.filter(pasted)])
-    if rest.is_empty():
-        return native
-    rest = rest.with_columns(pl.col("text").str.replace_all(_DEBRIS, "").str.replace_all("[\u00a0\u202f]", " "))
+    """The records among a paste's lines, and among those that lack a clean header."""
+    records = [pl.DataFrame(schema=RECORD_SCHEMA)]
+    lines = lines.with_columns(pl.col("text").str.replace_all(_DEBRIS, "").str.replace_all("[\u00a0\u202f]", " "))
     in_log = pl.col("source").is_in(list(log_files))
-    repaired, _ = native_records(
-        rest.filter(in_log).with_columns(pl.col("text").str.replace(_MASKED_TAG, "${1}${2}")), catalogue
-    )
-    records = [native, repaired]
-    if not (foreign := rest.filter(~in_log)).is_empty():
+    if not (damaged := lines.filter(in_log)).is_empty():
+        unmasked = damaged.lazy().with_columns(pl.col("text").str.replace(_MASKED_TAG, "${1}${2}"))
+        records.append(with_headers(unmasked, catalogue).drop_nulls("message"))
+    if not (foreign := lines.filter(~in_log)).is_empty():
         records.append(_with_time(_unwrapped(_foreign(foreign, catalogue), catalogue, pastes), now))
-    merged = pl.concat(records)
-    return merged.sort("source", "line") if merged.height > native.height else native
+    return pl.concat(records)
 
 
-def native_records(lines: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The records of the lines that have the header of Hermes's log files, and the other lines."""
-    tried = captured(lines, "text", catalogue.headers["file"].pattern)
-    # A slice shares the line's bytes.
-    message = pl.col("text").str.slice(pl.col("matched").str.len_chars())
-    records = tried.with_columns(message=message, t=_stamp(), excerpt=False, native=True).select(RECORD_SCHEMA.names())
-    return records.drop_nulls("message"), lines.filter(tried["matched"].is_null())
-
-
-def _stamp() -> pl.Expr:
-    return pl.col("stamp").str.to_datetime("%Y-%m-%d %H:%M:%S,%3f", strict=False, cache=False).dt.epoch("ms") / 1000
+def _stamp(text: pl.Expr) -> pl.Expr:
+    return text.str.to_datetime("%Y-%m-%d %H:%M:%S,%3f", strict=False, cache=False).dt.epoch("ms") / 1000
 
 
 def _foreign(lines: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
@@ -146,7 +151,7 @@ def _with_time(lines: pl.DataFrame, now: float | None) -> pl.DataFrame:
     year = NO_YEAR if now is None else to_datetime(now).year
     yearless = pl.format("{} {} {}", pl.lit(year), "month", "day").str.to_date("%Y %b %d", strict=False).dt.epoch("s")
     lines = lines.with_columns(
-        own=_stamp(),
+        own=_stamp(pl.col("stamp")),
         dated=pl.col("date").str.to_date("%Y-%m-%d", strict=False).dt.epoch("s") + clock,
         yearless=yearless + clock,
         dateless=pl.when(pl.col("date").is_null() & pl.col("month").is_null()).then(clock),

@@ -14,7 +14,7 @@ import polars as pl
 from killtrace.clock import to_datetime, to_seconds
 from killtrace.home import Job
 from killtrace.home.database import columns, query
-from killtrace.ingest.lines import LINE_SCHEMA
+from killtrace.ingest.envelope import LINE_SCHEMA
 from killtrace.ingest.merge import zone_offset
 
 STATE_DB, EXECUTIONS_DB = "state.db", "cron/executions.db"

@@ -11,22 +11,22 @@ import polars as pl
 from killtrace.ingest.catalogue import regex
 
 T = TypeVar("T")
-_WORTH_THREADS = 20_000
+_WORTH_THREADS = 60_000
 
 
 def captured(frame: pl.DataFrame, column: str, pattern: str, *, anchored: bool = True) -> pl.DataFrame:
     """The frame with the pattern's groups as columns, and the whole match as `matched`. Null groups change nothing."""
-    plan = frame.lazy().select(_groups(column, pattern, anchored)).unnest(column)
-    groups = plan.collect(engine="streaming" if frame.height > _WORTH_THREADS else "in-memory")
+    plan = frame.lazy().select(groups(column, pattern, anchored)).unnest(column)
+    found = plan.collect(engine="streaming" if frame.height > _WORTH_THREADS else "in-memory")
     columns = {series.name: series for series in frame.iter_columns()}
-    for group in groups.iter_columns():
+    for group in found.iter_columns():
         earlier = columns.get(group.name) if group.name != "matched" and group.has_nulls() else None
         columns[group.name] = group if earlier is None else group.zip_with(group.is_not_null(), earlier)
     return pl.DataFrame(list(columns.values()))
 
 
 @cache
-def _groups(column: str, pattern: str, anchored: bool) -> pl.Expr:
+def groups(column: str, pattern: str, anchored: bool = True) -> pl.Expr:
     return pl.col(column).str.extract_groups(f"{'^' if anchored else ''}(?<matched>{regex(pattern)})")
 
 

@@ -11,6 +11,12 @@ from killtrace.events import Channel, Kind
 
 # Every zone's offset is a multiple of this.
 ZONE_STEP = 900.0
+# All that is needed of a record here, which is far smaller than its text.
+TRAITS = [
+    pl.col("source", "line", "t", "session", "excerpt", "native"),
+    pl.col("level").is_not_null().alias("has_level"),
+    pl.col("message").str.strip_chars_end(" \t`").hash().alias("key"),
+]
 _SMALL_HOURS = ((pl.col("t") + HOUR) % DAY) < SMALL_HOURS
 
 
@@ -31,7 +37,7 @@ def without_quotes(records: pl.DataFrame, log_files: Collection[int]) -> pl.Data
     after = pl.max_horizontal(t.shift(-step).over("source") for step in range(1, 6))
     repeated_hour = _SMALL_HOURS & (before - t <= HOUR)
     # In a paste, time also goes back where a section or another file begins, which some other line then marks.
-    runs_on = pl.col("level").shift().is_not_null() & ~pl.col("excerpt")
+    runs_on = pl.col("has_level").shift().fill_null(False) & ~pl.col("excerpt")
     quoted = (
         (pl.col("source").is_in(list(log_files)) | runs_on) & (before - t > 60) & (after >= before) & ~repeated_hour
     )
@@ -43,13 +49,13 @@ def without_copies(records: pl.DataFrame, log_files: Collection[int]) -> pl.Data
     sources = records["source"].unique()
     if len(sources) <= 1 and set(sources) <= set(log_files):
         return records
-    records = records.with_row_index("row").with_columns(key=pl.col("message").str.strip_chars_end(" \t`").hash())
+    records = records.with_row_index("index")
     repeated = records.filter(pl.col("t").is_not_null() & pl.struct("t", "key").is_duplicated())
     in_file = ["source", "t", "key"]
     # A bundle repeats its records in several sections, so outside a log file only another tag makes another record.
     # Status lines are printed in bursts, so their stamps say nothing of that.
     occurrence = (
-        pl.when(pl.col("source").is_in(list(log_files)) | pl.col("level").is_null())
+        pl.when(pl.col("source").is_in(list(log_files)) | ~pl.col("has_level"))
         .then(pl.col("line").rank("ordinal").over(in_file))
         .otherwise(pl.col("session").rank("dense").over(in_file).fill_null(1))
     )
@@ -58,21 +64,21 @@ def without_copies(records: pl.DataFrame, log_files: Collection[int]) -> pl.Data
         .sort(pl.col("session").is_null(), "excerpt", "source", "line")
         .filter(~pl.struct("t", "key", "occurrence").is_first_distinct())
     )
-    records = records.filter(~pl.col("row").is_in(copies["row"].implode()))
-    return records.filter(~pl.col("row").is_in(_relayed(records).implode())).drop("row", "key")
+    records = records.filter(~pl.col("index").is_in(copies["index"].implode()))
+    return records.filter(~pl.col("index").is_in(_relayed(records).implode())).drop("index")
 
 
 def _relayed(records: pl.DataFrame) -> pl.Series:
     """Rows that a journal or console repeats from a log file, on a clock that may be in another zone."""
-    foreign = records.filter(~pl.col("native") & (pl.col("level").is_not_null() | pl.col("t").is_null()))
+    foreign = records.filter(~pl.col("native") & (pl.col("has_level") | pl.col("t").is_null()))
     if foreign.is_empty():
-        return foreign["row"]
+        return foreign["index"]
     phase = (pl.col("t") % ZONE_STEP).floor()
     native = records.filter("native").select("key", phase=phase).unique()
     near = pl.concat(native.with_columns((pl.col("phase") + slack) % ZONE_STEP) for slack in (-1, 0, 1, 2))
     timed = foreign.with_columns(phase=phase).join(near, on=["key", "phase"], how="semi")
     untimed = foreign.filter(pl.col("t").is_null()).join(native, on="key", how="semi")
-    return pl.concat([timed["row"], untimed["row"]])
+    return pl.concat([timed["index"], untimed["index"]])
 
 
 def zone_offset(events: pl.DataFrame, starts: pl.DataFrame) -> float | None:

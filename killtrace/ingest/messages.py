@@ -5,38 +5,68 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import polars as pl
 
 from killtrace.events import SCHEMA, Channel, table
-from killtrace.ingest.catalogue import Catalogue, Message, any_of, regex
+from killtrace.ingest.catalogue import Catalogue, Message, Wording, any_of, regex
 from killtrace.ingest.matching import captured, first_match
+from killtrace.ingest.threads import side_by_side
 
 _ERROR_CHARS = 600
+_TYPES = {**SCHEMA, "error": pl.String(), "row": pl.UInt32()}
 # A name is never taken from a prompt or an error's body, which may spell `model=` too.
 _NAMES = re.compile(r"\{(?:session|named_session|model|provider|base_url|error_type)\}")
 _OWN_WORDS = pl.col("message").str.replace(r" (?:msg|summary|error)=.*", "").alias("own_words")
 _STATUS = r"(?:HTTP |Error code: |\[)([45][0-9]{2})\b"
 
 
-def recognise(records: pl.DataFrame, catalogue: Catalogue) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The events, and the records that no rule knows."""
+class Recognised(NamedTuple):
+    parts: list[pl.DataFrame]
+    """The events, in frames that each have only their own columns. An event keeps its record's `row`."""
+    unmatched: list[pl.DataFrame]
+    worded: list[tuple[Wording, pl.Series]]
+    """The rows that have each wording of some releases."""
+
+    @property
+    def events(self) -> pl.DataFrame:
+        return table(self.parts)
+
+
+def recognise(records: pl.DataFrame, catalogue: Catalogue, *, keep_text: bool = False) -> Recognised:
+    """Only `keep_text` keeps the lines themselves, which are most of a large log's memory."""
     # The leftmost marker is the message's own: any later one is in text that it quotes.
     markers = any_of(set(catalogue.by_marker))
     # A prefix rule may have taken a marker's first letters, which only the whole text then has.
-    whole = pl.when(~pl.col("native")).then("text")
-    marked = records.with_columns(marker=pl.coalesce(one.str.extract(markers, 0) for one in (pl.col("message"), whole)))
-    parts, unmatched = [], [records.clear()]
-    for (marker,), group in marked.partition_by("marker", as_dict=True, include_key=False).items():
-        for rule, part in _matches(marker, group, catalogue):
+    texts = [pl.col("message"), *([] if records["native"].all() else [pl.when(~pl.col("native")).then("text")])]
+    marked = records.with_columns(marker=pl.coalesce(text.str.extract(markers, 0) for text in texts))
+
+    def read(group: pl.DataFrame) -> Recognised:
+        found = Recognised([], [], [])
+        for rule, part in _matches(group["marker"][0], group.drop("marker"), catalogue):
             if rule:
-                parts.append(_events(rule, part, catalogue))
+                found.parts.append(_events(rule, part, catalogue, keep_text))
+                found.worded.extend(_worded(rule, part, catalogue) if "row" in part else ())
             else:
-                unmatched.append(part)
-    working = pl.DataFrame(schema={"error": pl.String})
-    failed = table([working, *(part for part in parts if "error" in part or "error_type" in part)])
-    plain = (part for part in parts if "error" not in part and "error_type" not in part)
-    return table([*plain, classified(failed, catalogue)]), pl.concat(unmatched)
+                found.unmatched.append(part)
+        return found
+
+    groups = side_by_side(read, marked.partition_by("marker"))
+    parts = [part for group in groups for part in group.parts]
+    plain = [part for part in parts if "error" not in part and "error_type" not in part]
+    if failed := [part for part in parts if "error" in part or "error_type" in part]:
+        plain.append(classified(table([pl.DataFrame(schema={"error": pl.String}), *failed]), catalogue))
+    unmatched = [records.clear(), *(part for group in groups for part in group.unmatched)]
+    return Recognised(plain, unmatched, [worded for group in groups for worded in group.worded])
+
+
+def _worded(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> list[tuple[Wording, pl.Series]]:
+    return [
+        (wording, part["row"].filter(part["text"].str.contains(regex(wording.pattern, capture=False))))
+        for wording in catalogue.wordings
+        if wording.message == rule.id
+    ]
 
 
 def _matches(
@@ -53,20 +83,21 @@ def _matches(
         yield from first_match(part, "message", [(rule, rule.pattern) for rule in others])
 
 
-def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue, keep_text: bool) -> pl.DataFrame:
     patterns = [catalogue.fields[name] for name in rule.fields]
     if any(map(_NAMES.search, patterns)):
         part = part.with_columns(_OWN_WORDS)
     for pattern in patterns:
         part = captured(part, "own_words" if _NAMES.search(pattern) else "message", pattern, anchored=False)
     constants = (("kind", rule.event.value), ("rule", rule.id), *rule.set.items())
-    return part.select(_columns(tuple(part.columns), constants, rule.status))
+    present = tuple(name for name in part.columns if keep_text or name != "text")
+    return part.select(_columns(present, constants, rule.status))
 
 
 @cache
 def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], ...], status: bool) -> list[pl.Expr]:
     """An event's fields, from a record and what a rule captured in it."""
-    columns = {name: pl.col(name) for name in (*SCHEMA, "error") if name in present}
+    columns = {name: pl.col(name) for name in _TYPES if name in present}
     if "tokens" in columns:
         columns["tokens"] = columns["tokens"].str.replace_all(",", "", literal=True)
     if "named_session" in present:
@@ -78,7 +109,7 @@ def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], 
     # A status line's words after a log header are a log record, such as a cron job's error.
     unheaded = pl.when(pl.col("level").is_null()).then(pl.lit(Channel.STATUS.value)).otherwise(logged)
     columns |= {name: pl.lit(value) for name, value in constants} | {"channel": unheaded if status else logged}
-    return [column.cast(SCHEMA.get(name, pl.String), strict=False).alias(name) for name, column in columns.items()]
+    return [column.cast(_TYPES[name], strict=False).alias(name) for name, column in columns.items()]
 
 
 def classified(events: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import io
-import os
 import re
-import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -14,20 +11,22 @@ from pathlib import Path
 import polars as pl
 
 from killtrace.errors import InputError, cause_of
-from killtrace.events import POSITION, ROUTINE, Events, Kind, picked, table, within
+from killtrace.events import ROUTINE, Events, Kind, Routine, picked, table, within
 from killtrace.home import Home, open_home, read_settings, settings_from_text
 from killtrace.ingest import ledgers, recording, traces
-from killtrace.ingest.blocks import GZIP, Progress, Unreadable, read_blocks
+from killtrace.ingest.blocks import Progress, Unreadable, read_blocks
 from killtrace.ingest.catalogue import Catalogue, load_catalogue
 from killtrace.ingest.discovery import File, Group
-from killtrace.ingest.lines import Blocks, Lines
+from killtrace.ingest.envelope import with_headers
+from killtrace.ingest.lines import Lines
 from killtrace.ingest.logs import Bound, Logs
 from killtrace.ingest.merge import order, without_known, zone_offset
+from killtrace.ingest.messages import recognise
+from killtrace.ingest.rereading import Rereader, rereader
 from killtrace.text import count
 from killtrace.timeouts import Release, Settings, load_behaviour
 
 _SQLITE = b"SQLite format 3\0"
-_HELD_BYTES = 32 << 20
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _ROTATION = re.compile(r"\.log\.([0-9]+)")
 _FILE_ORDER = ("agent.log", "errors.log", "gateway.log", "gui.log")
@@ -66,10 +65,14 @@ class Input:
 class Reading:
     """Collects files of any form; `finish` turns them into events."""
 
-    def __init__(self, group: Group, hermes_version: str | None, rules: tuple[Path, ...]) -> None:
-        self.group, self.catalogue = group, load_catalogue(rules)
+    def __init__(
+        self, group: Group, hermes_version: str | None, rules: tuple[Path, ...], *, keep_text: bool = False
+    ) -> None:
+        self.group, self.catalogue, self._keep_text = group, load_catalogue(rules), keep_text
         self.sources: list[Source] = []
-        self.lines, self.traces, self.recordings = Lines(), traces.Traces(), recording.Recordings()
+        self._logs = Logs(self.catalogue, keep_text)
+        self.lines = Lines(self.catalogue, self._logs.take)
+        self.traces, self.recordings = traces.Traces(), recording.Recordings()
         if group.home:
             self.home = open_home(group.home, own=group.own, hermes_version=hermes_version, rules=rules)
         else:
@@ -91,11 +94,11 @@ class Reading:
                         self.sources[source].form = "trace"
                         self.traces.add_database(source, file.path)
                     else:
-                        self.read(source, read_blocks(stream, progress), _second_reader(stream))
+                        self.read(source, read_blocks(stream, progress), rereader(stream))
             except (Unreadable, OSError) as error:
                 self.problems.append((file.name, cause_of(error)))
 
-    def read(self, source: int, blocks: Iterator[bytes], again: Blocks | None = None) -> None:
+    def read(self, source: int, blocks: Iterator[bytes], again: Rereader | None = None) -> None:
         """Tells a source's form by its first block."""
         first = next(blocks, b"")
         head, blocks = first[: 1 << 16].lstrip(b"\0"), chain([first], blocks)
@@ -110,13 +113,13 @@ class Reading:
         elif head[1:200:2].count(0) > len(head[:200]) / 3:
             raise Unreadable("UTF-16 without a byte order mark; save it as UTF-8")
         elif first:
-            self.lines.add(source, self.sources[source].name, blocks, self.catalogue, again)
+            self.lines.add(source, self.sources[source].name, blocks, again)
             if source in self.lines.pastes and not self.group.own:
                 self._take_pasted_settings(self.sources[source].name, first.decode(errors="replace"))
 
-    def finish(self, now: float | None, *, keep_text: bool = False) -> Input:
-        """Only `keep_text` keeps the lines themselves, which are most of a large log's memory."""
-        logs = Logs(self.lines, self.catalogue, now)
+    def finish(self, now: float | None) -> Input:
+        self.lines.settle()
+        logs = self._logs.finish(self.lines, now)
         events, span = logs.events, logs.span
         found = Input(
             name=self.group.name,
@@ -126,13 +129,13 @@ class Reading:
             catalogue=self.catalogue,
             events=Events(events, logs.routine),
             sources=self.sources,
-            recognised=set(logs.recognised),
+            recognised=logs.recognised,
             problems=list(self.problems),
             span=span,
-            bounds=list(logs.bounds()),
+            bounds=logs.bounds,
             snapshots=sorted(self.recordings.snapshots, key=lambda snapshot: snapshot.t),
             lifelines=self.recordings.lifelines(),
-            unknown_warnings=logs.unknown_warnings.rows(),
+            unknown_warnings=logs.unknown_warnings,
         )
         offset = self._read_ledgers(found) if self.group.home else None
         for witness in self._witnesses(events, offset, found):
@@ -141,16 +144,16 @@ class Reading:
             if not witness.is_empty():
                 times = (witness["t"][0], witness["t"][-1], *(found.span or ()))
                 found.span = min(times), max(times)
-            events = table([events, without_known(witness, events).with_columns(order=order())])
+            new = without_known(witness, events).with_columns(order=order())
+            events = table([events, new if self._keep_text else new.drop("text")])
         self._count_lines(found)
-        found.events = self._split(events, logs.routine, "" if keep_text else "text")
+        found.events = self._split(events, logs.routine)
         return found
 
-    def _split(self, events: pl.DataFrame, of_logs: Callable[[pl.DataFrame], pl.DataFrame], unwanted: str) -> Events:
+    def _split(self, events: pl.DataFrame, of_logs: Routine) -> Events:
         """Routine events that had to be parsed with the rest are still handed out only on demand."""
-        keys = pl.DataFrame([events[name] for name in ("kind", *POSITION)]).with_row_index()
-        is_routine = pl.col("kind").is_in(list(ROUTINE))
-        parsed = picked(events, keys.filter(is_routine)["index"], unwanted)
+        is_routine = events["kind"].is_in(list(ROUTINE))
+        parsed = picked(events, is_routine)
         recordings, catalogue = self.recordings, self.catalogue
 
         def routine(windows: pl.DataFrame) -> pl.DataFrame:
@@ -158,8 +161,7 @@ class Reading:
             inside = parsed.filter(within(windows, pl.col("order"), pl.col("order")))
             return table([logged, inside, recordings.routine(windows, catalogue)])
 
-        outline = keys.filter(~is_routine & (pl.col("kind") != Kind.NOISE)).sort(*POSITION, "index")
-        return Events(picked(events, outline["index"], unwanted), routine)
+        return Events(picked(events, ~is_routine & (events["kind"] != Kind.NOISE)), routine)
 
     def _witnesses(self, logged: pl.DataFrame, offset: float | None, found: Input) -> Iterator[pl.DataFrame]:
         """The events of every source but the logs, on the logs' clock, the most telling first."""
@@ -174,7 +176,7 @@ class Reading:
         failures = ledgers.job_failures(self.home.jobs, logged, len(self.sources))
         if self.group.whole and not failures.is_empty() and not self.recordings.frames and not self.traces.spans:
             found.sources = [*self.sources, Source(self.group.prefix + "cron/jobs.json", "job list")]
-            yield Logs(Lines(outline=[failures], log_files={len(self.sources)}), self.catalogue, None).events
+            yield recognise(with_headers(failures.lazy(), self.catalogue), self.catalogue, keep_text=True).events
 
     def _read_ledgers(self, found: Input) -> float | None:
         offset = None
@@ -223,22 +225,6 @@ class Reading:
         if pasted.env.values and not settings.env.values:
             settings = replace(settings, env=pasted.env)
         self.home = replace(self.home, settings=settings)
-
-
-def _second_reader(stream: io.BufferedReader) -> Blocks | None:
-    """For a file too large to hold. It stays open, so that a rotation meanwhile changes nothing."""
-    compressed = stream.peek(2).startswith(GZIP)
-    if os.fstat(stream.fileno()).st_size < (_HELD_BYTES // 16 if compressed else _HELD_BYTES):
-        return None
-    descriptor = os.dup(stream.fileno())
-
-    def again() -> Iterator[bytes]:
-        with open(descriptor, "rb", closefd=False) as copy:
-            copy.seek(0)
-            yield from read_blocks(copy, lambda size: None)
-
-    weakref.finalize(again, os.close, descriptor)
-    return again
 
 
 def _is_settings(path: Path) -> bool:

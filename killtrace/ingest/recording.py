@@ -16,7 +16,7 @@ from killtrace.errors import InputError
 from killtrace.events import ROUTINE, Channel, Kind, of_own_windows, table, within
 from killtrace.ingest.blocks import Unreadable
 from killtrace.ingest.catalogue import Catalogue
-from killtrace.ingest.lines import split_lines
+from killtrace.ingest.sieve import split_lines
 from killtrace.ingest.structured import as_events
 from killtrace.timeouts import SUPERVISORS, Release, Settings
 

@@ -16,10 +16,10 @@ from killtrace.ingest.blocks import Unreadable
 from killtrace.ingest.catalogue import load_catalogue
 from killtrace.ingest.discovery import Group
 from killtrace.ingest.following import Cursor, Follower, Piece
-from killtrace.ingest.lines import split_lines, telling
 from killtrace.ingest.logs import Bound
 from killtrace.ingest.reading import Input, Reading, Source
 from killtrace.ingest.recording import Snapshot
+from killtrace.ingest.sieve import split_lines, telling
 from killtrace.timeouts import Settings
 
 # The newest lines are kept up to this size, and those of unfinished runs up to four times that.

@@ -37,7 +37,7 @@ def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Ex
     chosen, windows = select_suspects(outline, every_run, whole if in_full is None else whole | in_full)
     # A request of a run that is not being rebuilt would open a run that nothing closes.
     routine = of_own_windows(events.routine(windows), windows)
-    story = list(rows(table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True)))
+    story = rows(table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True))
     return Timeline(
         outline,
         every_run,

@@ -90,11 +90,12 @@ def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.Da
 
 def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The outline rows to rebuild from, and the windows in which routine lines are needed too."""
-    stretches = _stretches(outline, runs.filter(whole | ~pl.col("ended"))["run"])
+    in_full = runs.filter(whole | ~pl.col("ended"))
     untagged = outline.select("run", "kind", "model", "order", lasted=_LASTED).filter(pl.col("run").is_null())
     unowned = untagged.filter(_kind.is_in(_FAILURES))
     # The owner of a failure had a call out for as long as the failure says it lasted.
     spans = unowned.select("model", start=_order - pl.col("lasted") + 2 * _SLACK_S, end=_order - _SLACK_S)
+    stretches = _stretches(outline, _candidates(outline, runs, in_full, spans), in_full["run"])
     left_open = stretches.filter("open").select("model", start=pl.col("start") + _NEIGHBOURHOOD_S, end="start")
     models = stretches["model"].unique().to_list()
     may_own = _holds(spans, pl.col("sent"), models) | _holds(left_open, pl.col("start"), models)
@@ -111,12 +112,22 @@ def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -
     return chosen, pl.concat([windows.select("session", "start", "busy", "end"), around], how="diagonal")
 
 
-def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
-    """One row for the time from each tagged event to the next of its run."""
+def _candidates(outline: pl.DataFrame, runs: pl.DataFrame, in_full: pl.DataFrame, spans: pl.DataFrame) -> pl.Series:
+    """The runs that can have a stretch that matters: most have none, and are passed over at once."""
+    near_open = in_full.select(start=pl.col("last") + _NEIGHBOURHOOD_S, end="last")
+    covering = runs.filter(_covers(pl.concat([spans.drop("model"), near_open]), pl.col("first"), pl.col("last")))
+    troubled = outline.select(pl.col("run").filter(_IS_TROUBLE).drop_nulls())
+    # The next run of its session shows until when one that was left open may have lasted.
+    return pl.concat([covering["run"], troubled["run"], in_full["run"], in_full["run"] + 1])
+
+
+def _stretches(outline: pl.DataFrame, runs: pl.Series, whole_runs: pl.Series) -> pl.DataFrame:
+    """One row for the time from each event of these runs to the next of its run."""
     pause = pl.when(_kind == Kind.RETRY).then("seconds").fill_null(0) + pl.when(_IS_TROUBLE).then(_RESEND_S).otherwise(
         0
     )
-    events = outline.lazy().select(
+    of_runs = outline.lazy().filter(pl.col("run").is_in(runs.implode()))
+    events = of_runs.select(
         "run",
         "session",
         "model",
@@ -138,8 +149,7 @@ def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
     out = pl.when(~last & ~whole).then((_order - pl.col("lasted")).shift(-1)).fill_null(end)
     timed_answer = ~last & (pl.col("answer") & (pl.col("lasted") > 0)).shift(-1)
     return (
-        events.drop_nulls("run")
-        .sort("run", maintain_order=True)
+        events.sort("run", maintain_order=True)
         .select(
             "run",
             "session",
@@ -158,8 +168,13 @@ def _stretches(outline: pl.DataFrame, whole_runs: pl.Series) -> pl.DataFrame:
 def _holds(spans: pl.DataFrame, start: pl.Expr, models: list[str]) -> pl.Expr:
     """Whether a stretch begins by a span's `start` and lasts until its `end`, on the span's model."""
     tests = [pl.lit(False)]
-    for (name,), group in spans.sort("start").partition_by("model", as_dict=True).items():
-        soonest_end = pl.concat([group["end"].cum_min(reverse=True), pl.Series([float("inf")])])
-        held = pl.lit(soonest_end).gather(pl.lit(group["start"]).search_sorted(start, side="left")) <= pl.col("end")
-        tests.append(held & pl.col("model").is_in([model for model in models if same_model(model or None, name)]))
+    for (name,), group in spans.partition_by("model", as_dict=True).items():
+        fitting = pl.col("model").is_in([model for model in models if same_model(model or None, name)])
+        tests.append(_covers(group, start, pl.col("end")) & fitting)
     return pl.any_horizontal(tests)
+
+
+def _covers(spans: pl.DataFrame, start: pl.Expr, end: pl.Expr) -> pl.Expr:
+    spans = spans.sort("start")
+    soonest_end = pl.concat([spans["end"].cum_min(reverse=True), pl.Series([float("inf")])])
+    return pl.lit(soonest_end).gather(pl.lit(spans["start"]).search_sorted(start, side="left")) <= end

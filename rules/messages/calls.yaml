@@ -57,7 +57,7 @@ messages:
     example: "tui turn finished: ui_session=1 session_key=k agent_session_id=20270102_020500_a1b2c3 status=error error_retained=False"
   - id: turn.answered
     event: turn_end
-    marker: " ready: "
+    marker: "dy: platform"
     pattern: 'response ready: platform={platform} .*?time={seconds}s'
     set: {reason: answered}
     shows: "response ready: platform={platform} time={seconds}s"

@@ -62,7 +62,7 @@ messages:
     example: "Auxiliary approval: transient transport error; retrying once on the same provider: Request timed out."
   - id: side.timeout
     event: side_error
-    marker: "timeout on "
+    marker: "ut on "
     pattern: 'Auxiliary {tool}(?: \(async\))?: (?:request )?timeout on {error}'
     set: {cause: timeout}
     shows: "Auxiliary {tool} failed ({cause})"
@@ -124,7 +124,7 @@ messages:
     example: "Shutdown watchdog fired after 60s — forcing process exit (asyncio drain path appears wedged)"
   - id: process.closed
     event: process_exit
-    marker: "_close, shared=True"
+    marker: "t_close, shared=True"
     pattern: '\w+ client closed \(agent_close, shared=True[^)]*\) thread=MainThread'
     fields: [provider, model]
     shows: "client closed (agent_close) thread=MainThread"
