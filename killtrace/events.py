@@ -64,6 +64,8 @@ class Channel(StrEnum):
     RECORDING = "recording"
 
 
+# These show successes too, so that a missing line means something.
+COMPLETE = frozenset({Channel.LOG, Channel.RECORDING})
 # Most lines of a log are of these kinds, and they matter only around trouble. They are parsed on demand.
 ROUTINE = frozenset({Kind.REQUEST, Kind.REQUEST_DONE, Kind.TOOL_START, Kind.TOOL_END, Kind.OUTPUT})
 
@@ -108,6 +110,7 @@ _TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), str: pl
 SCHEMA = pl.Schema({name: _TYPES[(get_args(hint) or (hint,))[0]] for name, hint in get_type_hints(Event).items()})
 # Every step tests these two, which is several times quicker on codes than on strings.
 SCHEMA["kind"], SCHEMA["channel"] = pl.Enum(Kind), pl.Enum(Channel)
+_NAMES: dict[str, list[str]] = {"kind": list(Kind), "channel": list(Channel)}
 POSITION = ["order", "source", "line"]
 
 
@@ -120,14 +123,24 @@ def picked(events: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
     """The wanted rows, sorted by POSITION, without first copying the wide table or its empty columns."""
     places = pl.DataFrame([events[name] for name in POSITION]).with_row_index().filter(wanted)
     filled = [column for column in events if column.name in POSITION or (column.is_not_null() & wanted).any()]
-    found = pl.DataFrame(filled)[places.sort(POSITION, maintain_order=True)["index"]]
+    indexes = places.sort(POSITION, maintain_order=True)["index"]
+    found = pl.DataFrame([column.rechunk().gather(indexes) for column in filled])
     return found.select(name if name in found else pl.lit(None, kind).alias(name) for name, kind in SCHEMA.items())
 
 
 def rows(events: pl.DataFrame) -> list[Event]:
-    columns = (events[name] for name in Event._fields)
-    values = (column.to_list() if column.count() else repeat(None, events.height) for column in columns)
-    return list(map(partial(tuple.__new__, Event), zip(*values, strict=True)))
+    return list(
+        map(partial(tuple.__new__, Event), zip(*(_values(events[name]) for name in Event._fields), strict=True))
+    )
+
+
+def _values(column: pl.Series) -> Iterable[object]:
+    """Most columns are empty or repeat a few names, and then need no object for each row."""
+    if not column.count():
+        return repeat(None, len(column))
+    if names := _NAMES.get(column.name):
+        return map(names.__getitem__, column.to_physical().to_list())
+    return column.to_list()
 
 
 Routine = Callable[[pl.DataFrame], pl.DataFrame]

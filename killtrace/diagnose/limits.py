@@ -61,6 +61,9 @@ class Limits:
             self._snapshots.setdefault(snapshot.process, []).append(snapshot)
         self.resolver = cache(lambda settings, release: Resolver(settings, release, found.home.behaviour))
         self.basis_of = cache(lambda resolver, request: Basis(resolver, request, resolver.resolve(request)))
+        # Asked for every attempt, and the answers are few.
+        self._basis_with = cache(lambda resolver, **fields: self.basis_of(resolver, Request(**fields)))
+        self._configured_budget = cache(lambda settings, release: self.resolver(settings, release).reader.run_budget())
 
     @property
     def settings(self) -> Settings:
@@ -86,8 +89,8 @@ class Limits:
     def in_force(self, process: str | None, order: float) -> tuple[Settings, Release, float | None]:
         """The settings, the release and the budget given on the command line."""
         release = self._releases.at(order)
-        taken = self._snapshots.get(process, ())
-        if snapshot := next((one for one in reversed(taken) if one.t <= order + 1), None):
+        taken = self._snapshots.get(process)
+        if taken and (snapshot := next((one for one in reversed(taken) if one.t <= order + 1), None)):
             recorded = None if self._releases.overridden else snapshot.release
             return snapshot.settings, recorded or release, self._run_budget or snapshot.run_budget_s
         return self.settings, release, self._run_budget
@@ -98,7 +101,7 @@ class Limits:
         if run.review or run.platform == "subagent":
             return None
         settings, release, given = self.in_force(run.process, run.last.order)
-        return given or self.resolver(settings, release).reader.run_budget()
+        return given or self._configured_budget(settings, release)
 
     def basis(self, run: Run, attempt: Attempt | None = None) -> Basis:
         """For the run's last route, if there is no attempt."""
@@ -109,7 +112,8 @@ class Limits:
         budget = self.budget(run)
         elapsed = run.elapsed(attempt.armed) if attempt and budget else None
         tokens = route.tokens if route.tokens is not None else run.tokens
-        request = Request(
+        return self._basis_with(
+            resolver,
             provider=route.provider,
             model=route.model,
             base_url=route.base_url or (stored.base_url if stored and route.provider == run.provider else None),
@@ -121,7 +125,6 @@ class Limits:
             elapsed_s=elapsed and round(elapsed),
             streaming=route.streaming,
         )
-        return self.basis_of(resolver, request)
 
     def narrow_release(self, runs: Iterable[Run]) -> None:
         """Where nothing names the release, but the settings are known, the timers that fired rule some out."""

@@ -57,21 +57,25 @@ class Releases:
             }
             | {*self._restarts}
         )
-        self._of_stretch = cache(self._fitting)
+        self._of_stretch = cache(self._likeliest)
         self._preferred: frozenset[Release] = frozenset()
 
     def prefer(self, releases: Iterable[Release]) -> None:
         """Those that give the limits that fired, wherever the wording allows one of them."""
         self._preferred = frozenset(releases)
+        self._of_stretch.cache_clear()
 
     def fitting(self, order: float) -> tuple[Release, ...]:
         """Never empty."""
-        fitting = self._of_stretch(bisect_right(self.changes, order))
-        return tuple(filter(self._preferred.__contains__, fitting)) or fitting
+        return self._of_stretch(bisect_right(self.changes, order))
 
     def at(self, order: float) -> Release:
         """The named release where the wording allows it, else the newest that it allows."""
         return self.fitting(order)[-1]
+
+    def _likeliest(self, stretch: int) -> tuple[Release, ...]:
+        fitting = self._fitting(stretch)
+        return tuple(filter(self._preferred.__contains__, fitting)) or fitting
 
     def _fitting(self, stretch: int) -> tuple[Release, ...]:
         if self.overridden and self.named:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from killtrace.events import POSITION, Event, Events, Kind, of_own_windows, rows, table
+from killtrace.events import POSITION, Channel, Event, Events, Kind, of_own_windows, rows, table
 from killtrace.timeline.builder import Builder
 from killtrace.timeline.console import with_details, without_repeats
 from killtrace.timeline.endings import fold, with_probes
@@ -37,10 +37,11 @@ def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Ex
     chosen, windows = select_suspects(outline, every_run, whole if in_full is None else whole | in_full)
     # A request of a run that is not being rebuilt would open a run that nothing closes.
     routine = of_own_windows(events.routine(windows), windows)
-    story = rows(table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True))
-    return Timeline(
-        outline,
-        every_run,
-        Builder(names).build(without_repeats(with_probes(fold(with_details(story))))),
-        side_timeouts(story),
-    )
+    chosen = table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True)
+    lines, kinds = rows(chosen), set(chosen["kind"].unique())
+    # Most logs need only the folding, and each further step is a pass over every line.
+    has_console = Kind.ERROR_DETAIL in kinds or Channel.STATUS in chosen["channel"].unique()
+    story = fold(with_details(lines) if has_console else lines)
+    story = with_probes(story) if Kind.PROBE in kinds else story
+    runs = Builder(names).build(without_repeats(story) if has_console else story)
+    return Timeline(outline, every_run, runs, side_timeouts(lines) if Kind.SIDE_ERROR in kinds else [])

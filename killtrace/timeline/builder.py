@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from killtrace.events import Channel, Event, Kind
+from killtrace.events import COMPLETE, Channel, Event, Kind
 from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON, Outcome, Run, turn_outcome
 from killtrace.timeline.owners import OpenRuns, runs_in_gateway
@@ -32,6 +32,7 @@ class Builder:
         self._supervised: Progress | None = None
         self._last_done: Progress | None = None
         self._handlers: dict[str, Callable[[Event], None]] = {
+            **dict.fromkeys(Kind, self._remark),
             Kind.TURN_START: self._turn_start,
             Kind.TURN_END: self._turn_end,
             Kind.CALL_OK: self._answer,
@@ -54,7 +55,7 @@ class Builder:
             if isinstance(item, Ending):
                 self._ending(item)
             else:
-                self._handlers.get(item.kind, self._remark)(item)
+                self._handlers[item.kind](item)
         for progress in self._runs:
             if progress in self._open or progress.run.process_end:
                 progress.leave_open()
@@ -99,7 +100,7 @@ class Builder:
         run = progress.run
         run.started, run.follow_on = True, event.reason == FOLLOW_ON
         run.review = event.reason is not None and not run.follow_on
-        run.shows_successes = event.channel in (Channel.LOG, Channel.RECORDING)
+        run.shows_successes = event.channel in COMPLETE
         progress.learn(event)
         progress.wait(event)
 

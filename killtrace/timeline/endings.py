@@ -22,7 +22,7 @@ _INNER = frozenset({Kind.DROP, Kind.STREAM_ERROR})
 _AFTERMATH = frozenset({Kind.RETRY, Kind.GIVE_UP, Kind.JOB_END, Kind.ECHO})
 _FOLDED = frozenset({Kind.KILL, Kind.ABORT, Kind.ERROR, Kind.INTERRUPT, *_INNER, *_AFTERMATH})
 _PROGRESS = frozenset({Kind.TURN_START, Kind.TURN_END, Kind.CALL_OK, Kind.REQUEST, Kind.TOOL_END})
-_RANK = {
+_RANK: dict[str, int] = {
     kind: rank
     for rank, kind in enumerate((Kind.KILL, Kind.SUPERVISOR, Kind.INTERRUPT, Kind.ERROR, Kind.DROP, Kind.STREAM_ERROR))
 }
@@ -69,7 +69,7 @@ class Ending:
 
     @property
     def ranked(self) -> list[Event]:
-        return sorted(self.events, key=lambda event: _RANK.get(Kind(event.kind), len(_RANK)))
+        return sorted(self.events, key=lambda event: _RANK.get(event.kind, len(_RANK)))
 
     @property
     def inner(self) -> Event | None:
@@ -182,7 +182,7 @@ def fold(events: Iterable[Event]) -> list[Event | Ending]:
     for event in events:
         if event.kind not in _FOLDED or (event.kind == Kind.JOB_END and event.killer is None):
             story.append(event)
-            if event.kind in _PROGRESS:
+            if event.kind in _PROGRESS and (latest[False] or latest[True]):
                 latest[False].clear()
                 if event.kind != Kind.REQUEST:
                     latest[True].clear()

@@ -52,6 +52,7 @@ class Attempt:
     tokens: int | None
     opening: Event | None
     """The last line before it went out."""
+    last_output: float | None = None
     lines: list[Event] = field(default_factory=list)
     """The lines that report its end, the most telling first."""
     killer: str | None = None
@@ -62,7 +63,6 @@ class Attempt:
     """The silence that a watchdog logged."""
     threshold: float | None = None
     chunks: int | None = None
-    last_output: float | None = None
     repeats: int = 0
     """Further kill lines for this one request."""
     socket_open: bool = False

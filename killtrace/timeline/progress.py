@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from killtrace.clock import between
-from killtrace.events import Channel, Event, Kind
+from killtrace.events import COMPLETE, Channel, Event, Kind
 from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeline.model import Attempt, Call, Outcome, Run
 from killtrace.timeouts import SUPERVISORS
@@ -11,6 +11,7 @@ from killtrace.timeouts import SUPERVISORS
 _HALF_HOUR = 1800.0
 # No back-off is longer, so where successes are not shown, a later failure is another call's.
 _LONGEST_PAUSE_S = 120.0
+_TIMED = frozenset({Kind.CALL_OK, Kind.TOOL_END})
 _INTERRUPTS = ("user", "process-exit", "none")
 
 
@@ -59,10 +60,10 @@ class Progress:
 
     def see(self, event: Event) -> None:
         run = self.run
-        if event.kind in (Kind.CALL_OK, Kind.TOOL_END) and event.t and event.seconds and run.last.t:
+        if event.kind in _TIMED and event.t and event.seconds and run.last.t:
             jump = event.t - run.last.t - event.seconds
-            steps = round(jump / _HALF_HOUR)
-            if abs(steps) >= 2 and abs(jump - steps * _HALF_HOUR) < 30:
+            steps = round(jump / _HALF_HOUR) if abs(jump) > _HALF_HOUR else 0
+            if steps and abs(steps) >= 2 and abs(jump - steps * _HALF_HOUR) < 30:
                 run.skew += steps * _HALF_HOUR
         if event.order >= run.last.order:
             run.last = event
@@ -135,7 +136,7 @@ class Progress:
             attempt.age = max(rest, 0.0) if rest > -ECHO_S else event.seconds
             attempt.start = None if event.t is None else event.t - attempt.age
         self._add(attempt).answer = event
-        self.run.shows_successes |= event.channel in (Channel.LOG, Channel.RECORDING)
+        self.run.shows_successes |= event.channel in COMPLETE
         self.run.answers += 1
         self.end_call(Outcome.COMPLETED)
 
@@ -279,9 +280,7 @@ class Progress:
         if start is not None and not run.started and (run.start is None or start < run.start):
             run.start = start
         route = run.model, run.provider, run.base_url, run.api_mode, run.streaming, run.tokens
-        return Attempt(
-            outcome, start, inferred, end, age, self.armed or start, *route, self.opening, last_output=self.output
-        )
+        return Attempt(outcome, start, inferred, end, age, self.armed or start, *route, self.opening, self.output)
 
     def _add(self, attempt: Attempt) -> Call:
         if self.call is None:

@@ -37,25 +37,23 @@ _LASTED = (
 
 def number_runs(outline: pl.DataFrame) -> pl.DataFrame:
     """Adds `run`: a session's events from one turn's start to the next. Marks a turn that directly follows another."""
-    tagged = outline.select("session", "kind", "order", "reason").with_row_index("row").drop_nulls("session")
-    tagged = tagged.with_columns(key=pl.col("session").hash()).sort("key", maintain_order=True)
+    key = pl.when(pl.col("session").is_not_null()).then(pl.col("session").hash())
+    tagged = outline.select("kind", "order", key=key, unexplained=pl.col("reason").is_null()).with_row_index("row")
+    tagged = tagged.drop_nulls("key").sort("key", maintain_order=True)
     new_session = pl.col("key").ne_missing(pl.col("key").shift())
     starts = _kind == Kind.TURN_START
     follows = (
-        starts
-        & ~new_session
-        & (_kind.shift() == Kind.TURN_END)
-        & (_order.diff() <= _SLACK_S)
-        & pl.col("reason").is_null()
+        starts & ~new_session & (_kind.shift() == Kind.TURN_END) & (_order.diff() <= _SLACK_S) & pl.col("unexplained")
     )
     fresh = _order - pl.when(new_session | starts).then(_order).forward_fill() <= ECHO_S
     tagged = tagged.select("row", run=(new_session | starts).cum_sum(), follows=follows.fill_null(False), fresh=fresh)
     just_started = pl.repeat(False, outline.height, eager=True).scatter(tagged["row"], tagged["fresh"])
     run = pl.repeat(None, outline.height, dtype=pl.UInt32, eager=True).scatter(tagged["row"], tagged["run"])
-    followers = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(tagged.filter("follows")["row"].implode())
-    return outline.with_columns(
-        run=run, just_started=just_started, reason=pl.when(followers).then(pl.lit(FOLLOW_ON)).otherwise("reason")
-    )
+    numbered = outline.with_columns(run=run, just_started=just_started)
+    if (followers := tagged["row"].filter(tagged["follows"])).is_empty():
+        return numbered
+    is_follower = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(followers.implode())
+    return numbered.with_columns(reason=pl.when(is_follower).then(pl.lit(FOLLOW_ON)).otherwise("reason"))
 
 
 def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.DataFrame:
@@ -66,13 +64,15 @@ def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.Da
         "ended": _IS_END,
         "budgeted": _kind == Kind.BUDGET_NOTICE,
     }
+    # Fetched afterwards, since grouping text is slow.
+    named = [pl.lit(outline[name]).gather(pl.col("row")) for name in ("session", "platform", "model", "provider")]
     return (
         outline.lazy()
-        .filter(pl.col("run").is_not_null())
+        .with_row_index("row")
         .with_columns(**flags, calls=answered, model_s=pl.when(answered).then("seconds"))
         .group_by("run")
         .agg(
-            pl.col("session", "platform", "model", "provider").first(),
+            pl.col("row").first(),
             pl.col(*flags).any(),
             pl.col("calls", "model_s").sum(),
             start=pl.col("t").first(),
@@ -80,6 +80,8 @@ def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.Da
             first=_order.first(),
             last=_order.last(),
         )
+        .drop_nulls("run")
+        .select("run", *named, pl.exclude("run", "row"))
         # A turn across the hour that DST repeats is longer than its stamps show.
         .with_columns(job=job, span=pl.max_horizontal(pl.col("last") - pl.col("first"), "model_s"))
         .with_columns(job_name=pl.col("job").replace_strict(dict(job_names), default=None, return_dtype=pl.String))

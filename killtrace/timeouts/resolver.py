@@ -111,8 +111,8 @@ class Resolver:
     def complete(self, request: Request) -> Request:
         """Fills what is unknown from the config and the built-in providers. What neither tells stays None."""
         route = self._route(request.provider, request.model, request.base_url, request.api_mode, request.platform)
-        return replace(
-            route,
+        return Request(
+            *(route.provider, route.model, route.base_url, route.api_mode, route.platform),
             context_tokens=request.context_tokens,
             effort=request.effort.lower() if request.effort else route.effort,
             run_budget_s=request.run_budget_s or route.run_budget_s,
@@ -132,7 +132,9 @@ class Resolver:
     def _shared(self, request: Request) -> Request:
         """One request for all those that resolve alike."""
         tier = self.context_tier(request.context_tokens or 0)
-        return replace(request, context_tokens=tier, elapsed_s=request.elapsed_s if request.run_budget_s else None)
+        elapsed = request.elapsed_s if request.run_budget_s else None
+        is_shared = (tier, elapsed) == (request.context_tokens, request.elapsed_s)
+        return request if is_shared else replace(request, context_tokens=tier, elapsed_s=elapsed)
 
     def _complete_route(
         self, provider: str | None, model: str | None, base_url: str | None, api_mode: str | None, platform: str | None
