@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import os
-from collections.abc import Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -32,24 +29,8 @@ COMMANDS = {
 }
 
 
-def _trim_overheads() -> None:
-    """Only for a process of our own. Together these are a fifth of a short command's time."""
-    # A command's objects stay alive until it ends, so collecting among them, and again at exit, frees nothing.
-    gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
-    # pydantic would search every installed package for plugins.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    # polars's allocator then lets one thread reuse what another freed, instead of mapping fresh memory.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:5000")
-
-
 class Commands(click.Group):
     """Runs `analyze` when no command is named, and turns expected errors into exit codes."""
-
-    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
-        if args is None:
-            _trim_overheads()
-        return super().main(args, *more, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

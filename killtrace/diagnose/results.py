@@ -4,8 +4,6 @@ Times are ISO 8601 on the log's own clock. They lack the date (`02:05:11`) or th
 input does, and are null where it has no clock.
 """
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pydantic import Field

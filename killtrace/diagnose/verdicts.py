@@ -1,7 +1,5 @@
 """The verdicts of `rules/verdicts/`: their format, their loading, and their wording of a finding."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What Hermes's lines mean: the rules of `rules/messages/`, validated and turned into regular expressions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field

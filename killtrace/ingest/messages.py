@@ -10,11 +10,12 @@ from typing import NamedTuple
 import polars as pl
 
 from killtrace.events import SCHEMA, Channel, table
-from killtrace.ingest.catalogue import Catalogue, Message, Wording, any_of, regex
+from killtrace.ingest.catalogue import Catalogue, Cause, Message, Wording, any_of, regex
 from killtrace.ingest.matching import captured, first_match
 from killtrace.ingest.threads import side_by_side
 
 _ERROR_CHARS = 600
+_WORTH_THREADS = 5000
 _TYPES = {**SCHEMA, "error": pl.String(), "row": pl.UInt32()}
 # A name is never taken from a prompt or an error's body, which may spell `model=` too.
 _NAMES = re.compile(r"\{(?:session|named_session|model|provider|base_url|error_type)\}")
@@ -52,7 +53,8 @@ def recognise(records: pl.DataFrame, catalogue: Catalogue, *, keep_text: bool = 
                 found.unmatched.append(part)
         return found
 
-    groups = side_by_side(read, marked.partition_by("marker"))
+    each = side_by_side if records.height > _WORTH_THREADS else map
+    groups = list(each(read, marked.partition_by("marker")))
     parts = [part for group in groups for part in group.parts]
     plain = [part for part in parts if "error" not in part and "error_type" not in part]
     if failed := [part for part in parts if "error" in part or "error_type" in part]:
@@ -112,6 +114,16 @@ def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], 
     return [column.cast(_TYPES[name], strict=False).alias(name) for name, column in columns.items()]
 
 
+@cache
+def _causes(catalogue: Catalogue) -> tuple[list[tuple[Cause, str]], pl.Expr]:
+    """Those with a pattern, and the index of the first that matches an `error`."""
+    causes = [(cause, cause.pattern) for cause in catalogue.causes.values() if cause.pattern]
+    return causes, pl.coalesce(
+        pl.when(pl.col("error").str.contains(regex(pattern, capture=False))).then(index)
+        for index, (_, pattern) in enumerate(causes)
+    )
+
+
 def classified(events: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     """Replaces the `error` text by its cause, killer and figures. Changes the order of the rows."""
     has_error = events.select(pl.any_horizontal(pl.col("error", "error_type").is_not_null())).to_series()
@@ -122,12 +134,8 @@ def classified(events: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     failed = events.filter(has_error).with_columns(
         error=said.str.replace(r"^: (?:\w+\.)*(\w+(?:Error|Timeout): )", "$1")
     )
-    causes = [(cause, cause.pattern) for cause in catalogue.causes.values() if cause.pattern]
+    causes, first = _causes(catalogue)
     texts = failed.select(pl.col("error").unique())
-    first = pl.coalesce(
-        pl.when(pl.col("error").str.contains(regex(pattern, capture=False))).then(index)
-        for index, (_, pattern) in enumerate(causes)
-    )
     meanings = [
         pl.DataFrame(schema=dict.fromkeys(("error", "cause", "killer", "seconds", "threshold", "number"), pl.String))
     ]

@@ -1,7 +1,5 @@
 """A layer's value, built up step by step so that it can be explained."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

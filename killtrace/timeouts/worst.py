@@ -1,7 +1,5 @@
 """How long a turn can wait on a provider that sends nothing at all, retries included."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
