@@ -174,6 +174,13 @@ def test_a_closed_pipe_is_quiet(samples):
     os.close(write_end)
 
 
+def test_the_program_ends_with_its_output_written_and_its_exit_code(samples):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    command = [sys.executable, "-m", "killtrace", "check", "--format", "json", samples / "giveup-breaker"]
+    result = subprocess.run(command, capture_output=True, env=env)
+    assert (result.returncode, json.loads(result.stdout)["passed"]) == (1, False)
+
+
 def test_ctrl_c(cli, samples, monkeypatch):
     def interrupted(*args, **options):
         raise KeyboardInterrupt

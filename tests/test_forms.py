@@ -1,5 +1,6 @@
 """One incident gives one verdict, however it was saved, split or wrapped."""
 
+import codecs
 import gzip
 import json
 import re
@@ -14,7 +15,8 @@ from hypothesis import strategies as st
 from logbook import ONE, Log, gist
 
 import killtrace
-from killtrace.ingest import blocks, lines, logs, rereading, sieve
+from killtrace import events
+from killtrace.ingest import blocks, lines, logs, messages, rereading, sieve
 
 INCIDENT = Log().healthy_turn(-60).killed_turn(0).text
 LINES = INCIDENT.splitlines()
@@ -118,23 +120,51 @@ def test_profiles_are_judged_with_their_own_config(tmp_path, samples):
     assert (finding.home, finding.evidence[0].file) == ("profiles/work", "profiles/work/logs/agent.log")
 
 
-def test_a_large_log_is_read_twice_and_gives_the_same(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda data: data,
+        lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r\n", 100),
+        lambda data: data.removesuffix(b"\n"),
+        lambda data: codecs.BOM_UTF8 + data,
+        lambda data: data.decode(errors="replace").encode("utf-16"),
+        gzip.compress,
+    ],
+    ids=["plain", "crlf", "mixed", "unfinished", "bom", "utf-16", "gzip"],
+)
+def test_a_large_log_is_read_in_parts_and_gives_the_same(tmp_path, monkeypatch, saved):
     log = Log(tmp_path)
     for number in range(40):
         log.killed_turn(number * 400).healthy_turn(number * 400 + 100)
     log.line(900, "a stray byte: \udcff")
-    (tmp_path / "agent.log").write_bytes(log.text.encode(errors="surrogateescape"))
+    data = log.text.encode(errors="surrogateescape")
+    (tmp_path / "agent.log").write_bytes(data)
+    (tmp_path / "errors.log").write_bytes(b"".join(line for line in data.splitlines(True) if b" WARNING " in line))
     whole = killtrace.analyze(tmp_path)
+    (tmp_path / "agent.log").write_bytes(saved(data))
     for module, name, value in [
         (blocks, "BLOCK_BYTES", 9000),
         (lines, "_PIECE_BYTES", 2000),
         (sieve, "_LAST_LINES", 1),
         (logs, "_BATCH", 50),
+        (messages, "_WORTH_THREADS", 0),
+        (events, "_LARGE", 0),
         (rereading, "_HELD_BYTES", 0),
     ]:
         monkeypatch.setattr(module, name, value)
     assert killtrace.analyze(tmp_path) == whole
     assert [attempt.start_inferred for finding in whole.findings for attempt in finding.attempts] == [False] * 80
+
+
+def test_a_copy_that_is_alone_in_its_file_counts_once(tmp_path):
+    for start in range(5780, 9800, 400):
+        log = Log(tmp_path).killed_turn(start - 180)
+        (tmp_path / "errors.log").write_text(
+            next(line for line in log.text.splitlines(True) if "stale" in line), "utf-8"
+        )
+        log.write()
+        assert [kill.file for kill in killtrace.analyze(tmp_path).kills] == ["agent.log"]
 
 
 def logged_cases(cases):

@@ -67,7 +67,8 @@ def other_records(
 
 
 def _stamp(text: pl.Expr) -> pl.Expr:
-    return text.str.to_datetime("%Y-%m-%d %H:%M:%S,%3f", strict=False, cache=False).dt.epoch("ms") / 1000
+    # Not a division, which polars rounds differently for a single row.
+    return text.str.to_datetime("%Y-%m-%d %H:%M:%S,%3f", strict=False, cache=False).dt.epoch("ms") * 0.001
 
 
 def _foreign(lines: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

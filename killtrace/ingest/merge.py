@@ -50,7 +50,9 @@ def without_copies(records: pl.DataFrame, log_files: Collection[int]) -> pl.Data
     if len(sources) <= 1 and set(sources) <= set(log_files):
         return records
     records = records.with_row_index("index")
-    repeated = records.filter(pl.col("t").is_not_null() & pl.struct("t", "key").is_duplicated())
+    # In whole milliseconds, since two ways to one time can differ in a float's last digit.
+    timed = records.drop_nulls("t").with_columns((pl.col("t") * 1000).round())
+    repeated = timed.filter(pl.struct("t", "key").is_duplicated())
     in_file = ["source", "t", "key"]
     # A bundle repeats its records in several sections, so outside a log file only another tag makes another record.
     # Status lines are printed in bursts, so their stamps say nothing of that.
