@@ -40,10 +40,13 @@ _ATTRIBUTES = {
     "error": ("exception.message",),
     "status": ("http.response.status_code", "gen_ai.response.status_code"),
     "retryable": ("hermes.retryable",),
+    "retries": ("hermes.retry.count",),
+    "max_retries": ("hermes.max_retries",),
     "final_status": ("hermes.turn.final_status",),
 }
 _WANTED = frozenset(chain.from_iterable(_ATTRIBUTES.values()))
 _COLUMNS = ("source", "line", "trace", "id", "parent", "name", "start", "end", "code", "message", *_ATTRIBUTES)
+_RESENT_WITHIN_S = 30.0
 _MALFORMED = (AttributeError, TypeError, KeyError, ValueError, RecursionError)
 
 
@@ -151,7 +154,7 @@ def _described(spans: pl.DataFrame) -> pl.DataFrame:
     spans = spans.with_columns(
         pl.col("start", "end").cast(pl.Float64, strict=False) / 1e9,
         pl.col("trace", "id", "parent").str.to_lowercase(),
-        pl.col("total_ms").cast(pl.Float64, strict=False),
+        pl.col("total_ms", "retries", "max_retries").cast(pl.Float64, strict=False),
         name=name,
         provider=pl.when(pl.col("provider") != "hermes-agent").then("provider"),
         failed=pl.col("code").str.contains(r"^2(?:\.0)?$|ERROR").fill_null(False),
@@ -195,8 +198,11 @@ def _events(spans: pl.DataFrame) -> pl.DataFrame:
         .then(total - pl.when(earlier < total).then(earlier).otherwise(0))
         .otherwise(length)
     )
-    errors = calls.with_columns(age=age).filter("failed")
-    final = errors.filter(pl.col("retryable").str.to_lowercase() == "false")
+    # After its last retry Hermes may still rebuild its client or fall back, and then sends again at once.
+    resent = (pl.col("start").shift(-1).over("session") - pl.col("end") < _RESENT_WITHIN_S).fill_null(False)
+    used_up = (pl.col("retries") + 1 >= pl.col("max_retries")) & ~resent
+    errors = calls.with_columns(age=age, used_up=used_up).filter("failed")
+    final = errors.filter((pl.col("retryable").str.to_lowercase() == "false") | pl.col("used_up"))
     answered = calls.filter(~pl.col("failed") & ~swept)
     error = pl.coalesce("message", "error", "HTTP " + pl.col("status"))
     interrupted = pl.col("final_status").eq_missing("interrupted")

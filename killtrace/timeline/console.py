@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from killtrace.events import Channel, Event, Kind
 from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeouts import DETECTORS
 
 _DETAILS = ("model", "provider", "base_url", "killer", "cause", "seconds", "threshold", "tokens", "number", "status")
+_REASON_WITHIN_LINES = 10
 
 Story = list[Event | Ending]
 
@@ -44,6 +45,22 @@ def _detailed(block: Event, detail: Event, spent: dict[str | None, float]) -> Ev
             details["seconds"] = max(own, 0.0) if own >= -ECHO_S else total
         spent[block.session] = total
     return block._replace(**details)
+
+
+def without_ordered_interrupts(events: Sequence[Event]) -> list[Event]:
+    """The console prints an interrupt with no cause, and only afterwards the supervisor's reason for it."""
+    reasons = {
+        (event.source, event.line - back)
+        for event in events
+        if event.kind == Kind.SUPERVISOR and event.line
+        for back in range(1, _REASON_WITHIN_LINES)
+    }
+
+    def is_ordered(event: Event) -> bool:
+        bare = event.kind == Kind.INTERRUPT and event.channel == Channel.STATUS and event.cause is None
+        return bare and (event.source, event.line) in reasons
+
+    return [event for event in events if not is_ordered(event)] if reasons else list(events)
 
 
 def without_repeats(story: Story) -> Story:

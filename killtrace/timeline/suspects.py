@@ -102,6 +102,8 @@ def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -
     models = stretches["model"].unique().to_list()
     may_own = _holds(spans, pl.col("sent"), models) | _holds(left_open, pl.col("start"), models)
     windows = stretches.filter(pl.col("suspect") | may_own)
+    # Some releases log a request only for a turn's first call, and only that line shows the route.
+    openings = stretches.filter("opening", pl.col("run").is_in(windows["run"].implode())).with_columns(end="busy")
     # A gateway's "response ready" matters only where the turn logged no end of its own.
     ends = outline.select("order").filter(outline.select(_IS_END & pl.col("run").is_not_null()).to_series())
     redundant = (_kind == Kind.TURN_END) & within(ends.select(start=_order, end=_order + _SLACK_S), _order, _order)
@@ -111,7 +113,9 @@ def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -
     # Where no line is tagged, as in a journal, trouble is all that can show where to look.
     before = _LONGEST_TOOL_S if runs.is_empty() else _SLACK_S / 3
     around = unowned.select(start=_order - before, busy=_order + _SLACK_S, end=_order + _SLACK_S)
-    return chosen, pl.concat([windows.select("session", "start", "busy", "end"), around], how="diagonal")
+    return chosen, pl.concat(
+        [pl.concat([windows, openings]).select("session", "start", "busy", "end"), around], how="diagonal"
+    )
 
 
 def _candidates(outline: pl.DataFrame, runs: pl.DataFrame, in_full: pl.DataFrame, spans: pl.DataFrame) -> pl.Series:
@@ -160,6 +164,7 @@ def _stretches(outline: pl.DataFrame, runs: pl.Series, whole_runs: pl.Series) ->
             sent=pl.when(timed_answer & ~whole).then(pl.max_horizontal(_order, out)).otherwise(_order),
             busy=pl.min_horizontal(end, pl.max_horizontal(out + _SLACK_S, _order + pl.col("pause"))),
             end=end,
+            opening=first,
             open=left_open,
             suspect=whole | pl.col("trouble") | (pl.col("trouble").shift(-1) & ~last),
         )

@@ -247,13 +247,13 @@ messages:
     event: echo
     status: true
     marker: "Provider has been"
-    pattern: '(?:RuntimeError: |Error: |Provider said: )?(?<error>Provider has been unresponsive.{0,200})'
+    pattern: '(?:\w*Error: |Provider said: )?(?<error>Provider has been unresponsive.{0,200})'
     shows: "Provider has been unresponsive[ for {number} consecutive stale attempts]"
     example: "Provider has been unresponsive (no response received) for 5 consecutive stale attempts — aborting this call"
   - id: error.stale-text
     event: echo
     status: true
     marker: "API call"
-    pattern: '(?:TimeoutError: |Error: |Provider said: )?(?<error>Non-streaming API call timed out.{0,200})'
+    pattern: '(?:\w*Error: |Provider said: )?(?<error>Non-streaming API call timed out.{0,200})'
     shows: "Non-streaming API call timed out[ after {seconds}s][ (threshold: {threshold}s)]"
     example: "Non-streaming API call timed out after 90s with no response (threshold: 90s)"

@@ -54,6 +54,20 @@ def test_the_bulk_reads_as_it_would_if_every_run_were_rebuilt(tmp_path):
     assert bulk.attempts["watchdog"][2] == "nonstream-stale"
 
 
+def test_a_troubled_turn_keeps_the_route_that_only_its_first_request_shows(tmp_path):
+    start, request, answer, end = turn("s1", 1, "chat_completion_request").splitlines(keepends=True)
+    later = [answer.replace("02:01:11", f"02:01:{second}") for second in (22, 33)]
+    failure = "2027-01-02 02:01:40,000 WARNING [s1] agent.conversation_loop: API call failed (attempt 1/3) "
+    failure += "error_type=RateLimitError provider=custom model=acme-1 summary=HTTP 429: slow down\n"
+    # The idlest turn is rebuilt whole and a file's last lines are always read, so other lines take those places.
+    idle = turn("s0", 0).replace("02:00:12", "02:00:59")
+    padding = "2027-01-02 02:02:00,000 INFO gateway.run: tick\n" * 100
+    log = tmp_path / "agent.log"
+    log.write_text("".join([idle, start, request, answer, *later, failure, end.replace(":12,", ":41,"), padding]))
+    attempts = tables_of(log, hermes_version="0.19.0").attempts.filter(session="s1")
+    assert attempts["watchdog"].to_list() == ["nonstream-stale"] * 4
+
+
 def test_a_turn_whose_first_line_is_missing_begins_with_its_first_call(tmp_path):
     log = tmp_path / "agent.log"
     log.write_text(turn("s1", 1) + "".join(turn("s2", 2).splitlines(keepends=True)[2:]))
