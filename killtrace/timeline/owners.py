@@ -61,7 +61,9 @@ class OpenRuns:
             if progress.request and not progress.answered:
                 return None
             if progress.waiting and not progress.answered:
-                return _gap(progress.since, request.t, _REQUEST_LAG_S)
+                gap = _gap(progress.since, request.t, _REQUEST_LAG_S)
+                # A retry is sure to be sent, whereas a tool's result may be followed by another tool.
+                return gap - _TOO_CLOSE_S if gap is not None and progress.call else gap
             retried = (
                 _gap(progress.run.last.t, request.t, _REQUEST_LAG_S)
                 if progress.call or progress.answered or progress.gapped

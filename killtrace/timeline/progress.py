@@ -142,7 +142,9 @@ class Progress:
 
     def finish_tool(self, event: Event) -> None:
         self.run.tools.append(event)
-        if self.call or self.answered:
+        # Where this run's answers are logged, a client that closed without one was a neighbour's.
+        logs_answers = bool(self.run.calls and self.run.calls[-1].answer)
+        if self.call or (self.answered and not logs_answers):
             # Some releases log no line for an answer without usage figures, but a tool ran, so one came.
             self.run.answers += 1
             self.end_call(Outcome.COMPLETED)
