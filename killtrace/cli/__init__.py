@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from killtrace import __version__
+from killtrace.cli.process import quick_exit, trim_overheads
 from killtrace.errors import KilltraceError, NothingRecognised, cause_of
 
 if TYPE_CHECKING:
@@ -31,6 +33,13 @@ COMMANDS = {
 
 class Commands(click.Group):
     """Runs `analyze` when no command is named, and turns expected errors into exit codes."""
+
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
+        if args is not None:
+            return super().main(args, *more, **options)
+        trim_overheads()
+        with quick_exit():
+            return super().main(args, *more, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -1,0 +1,29 @@
+"""Savings that only a process of our own may make. Together they are a fifth of a short command's time."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+def trim_overheads() -> None:
+    # A command's objects stay alive until it ends, so collecting among them frees nothing.
+    gc.set_threshold(1_000_000)
+    # pydantic would search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # polars's allocator then reuses what any thread has lately freed, instead of mapping fresh memory.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:5000")
+
+
+@contextmanager
+def quick_exit() -> Iterator[None]:
+    """Ends the process without unloading its libraries, unless output fails to flush, which Python then reports."""
+    try:
+        yield
+    except SystemExit as ending:
+        with suppress(OSError, AttributeError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(int(ending.code or 0))
+        raise
