@@ -16,7 +16,7 @@ from logbook import ONE, Log, gist
 
 import killtrace
 from killtrace import events
-from killtrace.ingest import blocks, lines, logs, messages, rereading, sieve
+from killtrace.ingest import batches, blocks, lines, messages, rereading, sieve
 
 INCIDENT = Log().healthy_turn(-60).killed_turn(0).text
 LINES = INCIDENT.splitlines()
@@ -147,7 +147,7 @@ def test_a_large_log_is_read_in_parts_and_gives_the_same(tmp_path, monkeypatch, 
         (blocks, "BLOCK_BYTES", 9000),
         (lines, "_PIECE_BYTES", 2000),
         (sieve, "_LAST_LINES", 1),
-        (logs, "_BATCH", 50),
+        (batches, "_BATCH_LINES", 50),
         (messages, "_WORTH_THREADS", 0),
         (events, "_LARGE", 0),
         (rereading, "_HELD_BYTES", 0),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, cast
@@ -11,16 +10,12 @@ from typing import NamedTuple, cast
 import polars as pl
 
 from killtrace.events import Kind, Routine, table, within
-from killtrace.ingest.catalogue import Catalogue, Wording, any_of
-from killtrace.ingest.envelope import LINE_SCHEMA, RECORD_SCHEMA, other_records
-from killtrace.ingest.lines import Lines, Numbered
+from killtrace.ingest.batches import Batches
+from killtrace.ingest.catalogue import Catalogue, Wording
+from killtrace.ingest.envelope import other_records
+from killtrace.ingest.lines import Lines
 from killtrace.ingest.merge import TRAITS, order, without_copies, without_quotes
 from killtrace.ingest.messages import recognise
-from killtrace.ingest.sieve import OWN_TEXT
-from killtrace.ingest.threads import pool
-
-# So many records are recognised at a time, while later blocks are sifted, and their text is then freed.
-_BATCH = 30_000
 
 
 @dataclass(frozen=True)
@@ -42,76 +37,41 @@ class Logged(NamedTuple):
     unknown_warnings: list[tuple[int, int]]
 
 
-class _Batch(NamedTuple):
-    traits: pl.DataFrame
-    parts: list[pl.DataFrame]
-    unmatched: pl.DataFrame
-    worded: list[tuple[Wording, pl.Series]]
-    headless: pl.DataFrame
-    """Lines that can only be read beside their neighbours, so at the end."""
+def finish_logs(lines: Lines, batches: Batches, now: float | None) -> Logged:
+    lines.settle()
+    catalogue, log_files = batches.catalogue, lines.log_files
+    done = batches.hand_over(lambda headless: other_records(headless, catalogue, log_files, lines.pastes, now))
+    records = pl.concat([batch.traits for batch in done], rechunk=True)
+    # By row; stays null for a quotation or a copy.
+    orders = pl.repeat(None, cast("int", records["row"].max() or 0) + 1, dtype=pl.Float64, eager=True)
+    records = without_quotes(_in_file_order(records), log_files).with_columns(order=order())
+    kept = without_copies(records, log_files)
+    orders = orders.scatter(kept["row"], kept["order"])
+    events = table([pl.DataFrame(schema={"row": pl.UInt32}), *(part for batch in done for part in batch.events)])
+    unmatched = pl.concat(batch.unmatched for batch in done)
+    recognised = _recognised(events, unmatched)
+    events, unmatched = _placed(events, orders), _placed(unmatched, orders)
+    marks = records.select("source", "order", after=pl.col("line").shift(), before="line")
+    return Logged(
+        events,
+        partial(_routine, lines, marks, catalogue, batches.keep_text),
+        recognised,
+        _span(events, unmatched.filter("is_hermes")),
+        list(_bounds([worded for batch in done for worded in batch.worded], orders)),
+        unmatched.filter("is_suspicious").select("source", "line").sort("source", "line").rows(),
+    )
 
 
-class Logs:
-    """Recognises lines in batches, as they come. Only in the end is it known which records are quotations or copies."""
-
-    def __init__(self, catalogue: Catalogue, keep_text: bool) -> None:
-        self._catalogue, self._keep_text = catalogue, keep_text
-        self._waiting: list[Numbered] = []
-        self._batches: list[Future[_Batch]] = []
-        self._rows = 0
-
-    def take(self, lines: Numbered) -> None:
-        self._waiting.append(lines)
-        if (size := sum(one.lines.height for one in self._waiting)) >= _BATCH:
-            self._batches.append(pool().submit(self._of_lines, self._waiting, self._rows))
-            self._waiting, self._rows = [], self._rows + size
-
-    def finish(self, lines: Lines, now: float | None) -> Logged:
-        catalogue, (headed, headless) = self._catalogue, _by_header(self._waiting)
-        batches = [batch.result() for batch in self._batches]
-        headless = pl.concat([*(batch.headless for batch in batches), headless])
-        others = other_records(headless, catalogue, lines.log_files, lines.pastes, now)
-        batches.append(self._of_records(pl.concat([headed, others]), self._rows, headless.clear()))
-        records = pl.concat([batch.traits for batch in batches], rechunk=True)
-        rows = self._rows + headed.height + others.height
-        records = without_quotes(records if others.is_empty() else records.sort("source", "line"), lines.log_files)
-        records = records.with_columns(order=order())
-        kept = without_copies(records, lines.log_files)
-        # By row; null for a quotation or a copy.
-        orders = pl.repeat(None, rows, dtype=pl.Float64, eager=True).scatter(kept["row"], kept["order"])
-        events = table([pl.DataFrame(schema={"row": pl.UInt32}), *(part for batch in batches for part in batch.parts)])
-        unmatched = pl.concat(batch.unmatched for batch in batches)
-        # A file that only repeats another is Hermes's too.
-        telling = events["source"].filter(~events["kind"].is_in([Kind.ERROR_DETAIL, Kind.GAP]))
-        recognised = {*telling.unique(), *unmatched.filter("is_hermes")["source"].unique()}
-        events, unmatched = _placed(events, orders), _placed(unmatched, orders)
-        marks = records.select("source", "order", after=pl.col("line").shift(), before="line")
-        return Logged(
-            events,
-            partial(_routine, lines, marks, catalogue, self._keep_text),
-            recognised,
-            _span(events, unmatched.filter("is_hermes")),
-            list(_bounds([worded for batch in batches for worded in batch.worded], orders)),
-            unmatched.filter("is_suspicious").select("source", "line").sort("source", "line").rows(),
-        )
-
-    def _of_lines(self, lines: list[Numbered], first_row: int) -> _Batch:
-        headed, headless = _by_header(lines)
-        return self._of_records(headed, first_row, headless)
-
-    def _of_records(self, records: pl.DataFrame, first_row: int, headless: pl.DataFrame) -> _Batch:
-        records = records.with_row_index("row", first_row)
-        parts, unmatched, worded = recognise(records, self._catalogue, keep_text=self._keep_text)
-        return _Batch(
-            records.select("row", *TRAITS), parts, _described(pl.concat(unmatched), self._catalogue), worded, headless
-        )
+def _in_file_order(records: pl.DataFrame) -> pl.DataFrame:
+    """Usually they already are."""
+    goes_back = (pl.col("source").diff() < 0) | ((pl.col("source").diff() == 0) & (pl.col("line").diff() < 0))
+    return records.sort("source", "line") if records.select(goes_back.any()).item() else records
 
 
-def _by_header(blocks: list[Numbered]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The records of the lines that have the header of Hermes's log files, and the other lines."""
-    lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *(block.numbered() for block in blocks)], how="diagonal")
-    headless = lines.select(LINE_SCHEMA.names()).filter(lines["message"].is_null()).with_columns(OWN_TEXT)
-    return lines.drop_nulls("message"), headless
+def _recognised(events: pl.DataFrame, unmatched: pl.DataFrame) -> set[int]:
+    """Before copies are dropped, since a file that only repeats another is Hermes's too."""
+    telling = events["source"].filter(~events["kind"].is_in([Kind.ERROR_DETAIL, Kind.GAP]))
+    return {*telling.unique(), *unmatched.filter("is_hermes")["source"].unique()}
 
 
 def _bounds(worded: list[tuple[Wording, pl.Series]], orders: pl.Series) -> Iterator[Bound]:
@@ -151,20 +111,3 @@ def _routine(
         within(windows, pl.col("order"), pl.col("order")),
     )
     return recognise(without_copies(records, source.log_files), catalogue, keep_text=keep_text).events
-
-
-def _described(unmatched: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
-    """Whether each record that no rule knows is Hermes's, and whether it warns of something like a timeout."""
-    message, logger = pl.col("message"), pl.col("logger")
-    about_timeouts = (
-        logger.str.contains(rule.loggers)
-        & message.str.contains(any_of(set(rule.words)))
-        & ~message.str.contains(rule.except_)
-        for rule in catalogue.unknown
-    )
-    warns = pl.col("level").is_in(["WARNING", "ERROR", "CRITICAL"])
-    return unmatched.select(
-        *("row", "source", "line", "t"),
-        is_hermes=logger.str.contains(catalogue.loggers),
-        is_suspicious=warns & pl.any_horizontal(False, *about_timeouts),
-    )

@@ -14,12 +14,13 @@ from killtrace.errors import InputError, cause_of
 from killtrace.events import ROUTINE, Events, Kind, Routine, picked, table, within
 from killtrace.home import Home, open_home, read_settings, settings_from_text
 from killtrace.ingest import ledgers, recording, traces
+from killtrace.ingest.batches import Batches
 from killtrace.ingest.blocks import Progress, Unreadable, read_blocks
 from killtrace.ingest.catalogue import Catalogue, load_catalogue
 from killtrace.ingest.discovery import File, Group
 from killtrace.ingest.envelope import with_headers
 from killtrace.ingest.lines import Lines
-from killtrace.ingest.logs import Bound, Logs
+from killtrace.ingest.logs import Bound, finish_logs
 from killtrace.ingest.merge import order, without_known, zone_offset
 from killtrace.ingest.messages import recognise
 from killtrace.ingest.rereading import Rereader, rereader
@@ -68,10 +69,10 @@ class Reading:
     def __init__(
         self, group: Group, hermes_version: str | None, rules: tuple[Path, ...], *, keep_text: bool = False
     ) -> None:
-        self.group, self.catalogue, self._keep_text = group, load_catalogue(rules), keep_text
+        self.group, self.catalogue = group, load_catalogue(rules)
         self.sources: list[Source] = []
-        self._logs = Logs(self.catalogue, keep_text)
-        self.lines = Lines(self.catalogue, self._logs.take)
+        self._batches = Batches(self.catalogue, keep_text)
+        self.lines = Lines(self.catalogue, self._batches.take)
         self.traces, self.recordings = traces.Traces(), recording.Recordings()
         if group.home:
             self.home = open_home(group.home, own=group.own, hermes_version=hermes_version, rules=rules)
@@ -118,8 +119,7 @@ class Reading:
                 self._take_pasted_settings(self.sources[source].name, first.decode(errors="replace"))
 
     def finish(self, now: float | None) -> Input:
-        self.lines.settle()
-        logs = self._logs.finish(self.lines, now)
+        logs = finish_logs(self.lines, self._batches, now)
         events, span = logs.events, logs.span
         found = Input(
             name=self.group.name,
@@ -145,7 +145,7 @@ class Reading:
                 times = (witness["t"][0], witness["t"][-1], *(found.span or ()))
                 found.span = min(times), max(times)
             new = without_known(witness, events).with_columns(order=order())
-            events = table([events, new if self._keep_text else new.drop("text")])
+            events = table([events, new if self._batches.keep_text else new.drop("text")])
         self._count_lines(found)
         found.events = self._split(events, logs.routine)
         return found

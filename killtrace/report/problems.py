@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, get_args
 
 from killtrace.clock import spoken
@@ -30,7 +31,7 @@ class Problem:
 
     findings: list[Finding]
 
-    @property
+    @cached_property
     def example(self) -> Finding:
         """The latest of those that are surest, and that ask for the longest limit."""
         return min(

@@ -113,9 +113,8 @@ def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -
     # Where no line is tagged, as in a journal, trouble is all that can show where to look.
     before = _LONGEST_TOOL_S if runs.is_empty() else _SLACK_S / 3
     around = unowned.select(start=_order - before, busy=_order + _SLACK_S, end=_order + _SLACK_S)
-    return chosen, pl.concat(
-        [pl.concat([windows, openings]).select("session", "start", "busy", "end"), around], how="diagonal"
-    )
+    of_runs = pl.concat([windows, openings]).select("session", "start", "busy", "end")
+    return chosen, pl.concat([of_runs, around], how="diagonal")
 
 
 def _candidates(outline: pl.DataFrame, runs: pl.DataFrame, in_full: pl.DataFrame, spans: pl.DataFrame) -> pl.Series:

@@ -42,13 +42,6 @@ messages:
     set: {reason: crashed}
     shows: "Agent error in session"
     example: "Agent error in session agent:main:telegram:dm:1"
-  - id: turn.outer-error
-    event: turn_end
-    marker: "API call"
-    pattern: 'Outer loop error in API call'
-    set: {reason: crashed}
-    shows: "Outer loop error in API call"
-    example: "Outer loop error in API call #3"
   - id: turn.finished
     event: turn_end
     marker: "tui turn fin"
@@ -83,6 +76,14 @@ messages:
     pattern: 'API call completed in {seconds}s'
     shows: "API call completed in {seconds}s"
     example: "⏱️  API call completed in 3.20s"
+  # After call.ok, since the rules of one marker are tried in order and that is the commonest line.
+  - id: turn.outer-error
+    event: turn_end
+    marker: "API call"
+    pattern: 'Outer loop error in API call'
+    set: {reason: crashed}
+    shows: "Outer loop error in API call"
+    example: "Outer loop error in API call #3"
 
   - id: request.stream
     event: request

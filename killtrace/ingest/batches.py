@@ -1,0 +1,83 @@
+"""Recognises sifted lines a batch at a time, while later blocks are sifted, so that their text can be freed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple
+
+import polars as pl
+
+from killtrace.ingest.catalogue import Catalogue, Wording, any_of
+from killtrace.ingest.envelope import LINE_SCHEMA, RECORD_SCHEMA
+from killtrace.ingest.lines import Numbered
+from killtrace.ingest.merge import TRAITS
+from killtrace.ingest.messages import recognise
+from killtrace.ingest.sieve import OWN_TEXT
+from killtrace.ingest.threads import pool
+
+_BATCH_LINES = 30_000
+
+
+class Batch(NamedTuple):
+    """Every frame has its records' `row`, by which it learns in the end which were quotations or copies."""
+
+    traits: pl.DataFrame
+    events: list[pl.DataFrame]
+    unmatched: pl.DataFrame
+    worded: list[tuple[Wording, pl.Series]]
+
+
+class Batches:
+    def __init__(self, catalogue: Catalogue, keep_text: bool) -> None:
+        self.catalogue, self.keep_text = catalogue, keep_text
+        self._waiting: list[Numbered] = []
+        self._working: list[Future[tuple[Batch, pl.DataFrame]]] = []
+        self._next_row = 0
+
+    def take(self, lines: Numbered) -> None:
+        self._waiting.append(lines)
+        if (size := sum(one.lines.height for one in self._waiting)) >= _BATCH_LINES:
+            self._working.append(pool().submit(self._of_lines, self._waiting, self._next_row))
+            self._waiting, self._next_row = [], self._next_row + size
+
+    def hand_over(self, read_headless: Callable[[pl.DataFrame], pl.DataFrame]) -> list[Batch]:
+        """Lines without a header can only be read beside their neighbours, so they join the last batch."""
+        headed, headless = _by_header(self._waiting)
+        done = [future.result() for future in self._working]
+        self._waiting, self._working = [], []
+        others = read_headless(pl.concat([*(lines for _, lines in done), headless]))
+        return [*(batch for batch, _ in done), self._of_records(pl.concat([headed, others]), self._next_row)]
+
+    def _of_lines(self, lines: list[Numbered], first_row: int) -> tuple[Batch, pl.DataFrame]:
+        headed, headless = _by_header(lines)
+        return self._of_records(headed, first_row), headless
+
+    def _of_records(self, records: pl.DataFrame, first_row: int) -> Batch:
+        records = records.with_row_index("row", first_row)
+        events, unmatched, worded = recognise(records, self.catalogue, keep_text=self.keep_text)
+        return Batch(records.select("row", *TRAITS), events, _described(pl.concat(unmatched), self.catalogue), worded)
+
+
+def _by_header(blocks: list[Numbered]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The records of the lines that have the header of Hermes's log files, and the other lines."""
+    lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *(block.numbered() for block in blocks)], how="diagonal")
+    headless = lines.select(LINE_SCHEMA.names()).filter(lines["message"].is_null()).with_columns(OWN_TEXT)
+    return lines.drop_nulls("message"), headless
+
+
+def _described(unmatched: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    """Whether each record that no rule knows is Hermes's, and whether it warns of something like a timeout."""
+    message, logger = pl.col("message"), pl.col("logger")
+    about_timeouts = (
+        logger.str.contains(rule.loggers)
+        & message.str.contains(any_of(set(rule.words)))
+        & ~message.str.contains(rule.except_)
+        for rule in catalogue.unknown
+    )
+    warns = pl.col("level").is_in(["WARNING", "ERROR", "CRITICAL"])
+    return unmatched.select(
+        *("row", "source", "line", "t"),
+        is_hermes=logger.str.contains(catalogue.loggers),
+        is_suspicious=warns & pl.any_horizontal(False, *about_timeouts),
+    )
