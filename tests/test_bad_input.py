@@ -181,6 +181,20 @@ def test_the_program_ends_with_its_output_written_and_its_exit_code(samples):
     assert (result.returncode, json.loads(result.stdout)["passed"]) == (1, False)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Every morning I get `Stream stale for 600s (threshold 600s) — no chunks received.` and nothing else.",
+        '{"results": [{"status": "timeout", "error": "Subagent timed out after 600.0s with 2 API call(s) completed"}]}',
+    ],
+)
+def test_a_kill_inside_other_text_is_pointed_out_but_not_judged(cli, tmp_path, line):
+    (tmp_path / "paste.txt").write_text(f"Hello\n{line}\n", encoding="utf-8")
+    result = cli(tmp_path / "paste.txt")
+    assert result.exit_code == 3
+    assert "paste.txt: line 2 quotes a kill inside other text" in result.stderr
+
+
 def test_ctrl_c(cli, samples, monkeypatch):
     def interrupted(*args, **options):
         raise KeyboardInterrupt

@@ -15,7 +15,7 @@ from killtrace.diagnose.study import Options, Study
 from killtrace.diagnose.verdicts import load_verdicts
 from killtrace.errors import InputError, NothingRecognised
 from killtrace.ingest.discovery import Discovery
-from killtrace.ingest.reading import Input, Reading
+from killtrace.ingest.reading import Input, Reading, Source
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -98,12 +98,16 @@ def _skipped(found: Input) -> list[Skipped]:
     problems = [Skipped(file=name, cause=cause, unreadable=True) for name, cause in found.problems]
     named = {problem.file for problem in problems}
     return problems + [
-        Skipped(
-            file=source.name, cause="nothing of Hermes's calls in it" if source.lines else "empty", unreadable=False
-        )
+        Skipped(file=source.name, cause=_why_unrecognised(source), unreadable=False)
         for index, source in enumerate(found.sources)
         if index not in found.recognised and source.name not in named
     ]
+
+
+def _why_unrecognised(source: Source) -> str:
+    if source.quoted_kill:
+        return f"line {source.quoted_kill} quotes a kill inside other text; give it on a line of its own"
+    return "nothing of Hermes's calls in it" if source.lines else "empty"
 
 
 def _nothing(skipped: list[Skipped]) -> InputError | NothingRecognised:

@@ -33,13 +33,14 @@ class Batches:
         self.catalogue, self.keep_text = catalogue, keep_text
         self._waiting: list[Numbered] = []
         self._working: list[Future[tuple[Batch, pl.DataFrame]]] = []
-        self._next_row = 0
+        self._first_waiting_row = self._rows = 0
 
     def take(self, lines: Numbered) -> None:
         self._waiting.append(lines)
-        if (size := sum(one.lines.height for one in self._waiting)) >= _BATCH_LINES:
-            self._working.append(pool().submit(self._of_lines, self._waiting, self._next_row))
-            self._waiting, self._next_row = [], self._next_row + size
+        self._rows += lines.lines.height
+        if self._rows - self._first_waiting_row >= _BATCH_LINES:
+            self._working.append(pool().submit(self._of_lines, self._waiting, self._first_waiting_row))
+            self._waiting, self._first_waiting_row = [], self._rows
 
     def hand_over(self, read_headless: Callable[[pl.DataFrame], pl.DataFrame]) -> list[Batch]:
         """Lines without a header can only be read beside their neighbours, so they join the last batch."""
@@ -47,7 +48,8 @@ class Batches:
         done = [future.result() for future in self._working]
         self._waiting, self._working = [], []
         others = read_headless(pl.concat([*(lines for _, lines in done), headless]))
-        return [*(batch for batch, _ in done), self._of_records(pl.concat([headed, others]), self._next_row)]
+        last = self._of_records(pl.concat([headed, others]), self._first_waiting_row)
+        return [*(batch for batch, _ in done), last]
 
     def _of_lines(self, lines: list[Numbered], first_row: int) -> tuple[Batch, pl.DataFrame]:
         headed, headless = _by_header(lines)

@@ -83,13 +83,12 @@ class Wrapper(Model):
     epoch_us: str | None = None
 
 
-class Section(Model):
-    """Quoted text that ends at `until`, or one line that means what it would after `reads_as`."""
-
+class Document(Model):
     title: str
-    heading: str
-    until: str | None = None
-    reads_as: str | None = None
+    time: str | None = None
+    quoted_from: str
+    quoted_until: str
+    then_reads_as: str | None = None
 
 
 class Message(Model):
@@ -141,7 +140,7 @@ class MessageFile(Model):
     headers: tuple[Envelope, ...] = ()
     prefixes: tuple[Envelope, ...] = ()
     wrappers: tuple[Wrapper, ...] = ()
-    sections: tuple[Section, ...] = ()
+    documents: tuple[Document, ...] = ()
     loggers: str | None = None
     quoting: str | None = None
     fields: dict[str, str] = Field(default_factory=dict)
@@ -156,7 +155,7 @@ class Catalogue:
     headers: dict[str, Envelope] = field(default_factory=dict)
     prefixes: dict[str, Envelope] = field(default_factory=dict)
     wrappers: list[Wrapper] = field(default_factory=list)
-    sections: list[Section] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)
     loggers: str = ""
     quoting: str = ""
     fields: dict[str, str] = field(default_factory=dict)
@@ -171,6 +170,11 @@ class Catalogue:
         for message in self.messages.values():
             grouped.setdefault(message.marker, []).append(message)
         return grouped
+
+    @cached_property
+    def title(self) -> str:
+        """Matches the first line of a document."""
+        return f"^(?:{'|'.join(regex(document.title, capture=False) for document in self.documents)})"
 
     @cached_property
     def record(self) -> str:
@@ -197,7 +201,7 @@ def _load(user_dirs: tuple[Path, ...], _edition: object) -> Catalogue:
         catalogue.messages = _merged(catalogue.messages, rules.messages, own)
         catalogue.causes = _merged(catalogue.causes, rules.causes, own)
         catalogue.wrappers += rules.wrappers
-        catalogue.sections += rules.sections
+        catalogue.documents += rules.documents
         catalogue.loggers = rules.loggers or catalogue.loggers
         catalogue.quoting = rules.quoting or catalogue.quoting
         catalogue.fields |= rules.fields
@@ -271,8 +275,8 @@ def _faults_in_extras(rules: MessageFile, catalogue: Catalogue) -> Faults:
     for index, wrapper in enumerate(rules.wrappers):
         if not all(re.fullmatch(r"[\w@.-]+", key) for _, key in wrapper if key is not None):
             yield ("wrappers", index), "a key has only letters, digits and _ @ . -"
-    for index, section in enumerate(rules.sections):
-        yield from _faults_in_section(("sections", index), section)
+    for index, document in enumerate(rules.documents):
+        yield from _faults_in_document(("documents", index), document)
     for index, wording in enumerate(rules.wordings):
         yield ("wordings", index, "message"), _unknown("message", [wording.message], catalogue.messages)
         yield ("wordings", index, "pattern"), _fault_in_pattern(wording.pattern)
@@ -283,11 +287,11 @@ def _faults_in_extras(rules: MessageFile, catalogue: Catalogue) -> Faults:
             yield ("wordings", index), str(error)
 
 
-def _faults_in_section(where: KeyPath, section: Section) -> Faults:
-    for key in ("title", "heading", "until"):
-        yield (*where, key), _fault_in_pattern(getattr(section, key) or "")
-    yield where, "give either `until` or `reads_as`" if bool(section.until) == bool(section.reads_as) else None
-    yield (*where, "reads_as"), _unknown("field", PLACEHOLDER.findall(section.reads_as or ""), _captures(section.title))
+def _faults_in_document(where: KeyPath, document: Document) -> Faults:
+    for key in ("title", "time", "quoted_from", "quoted_until"):
+        yield (*where, key), _fault_in_pattern(getattr(document, key) or "")
+    named = PLACEHOLDER.findall(document.then_reads_as or "")
+    yield (*where, "then_reads_as"), _unknown("field", named, _captures(document.title))
 
 
 def _captures(pattern: str) -> set[str]:

@@ -9,8 +9,8 @@ import polars as pl
 
 from killtrace.clock import DAY, HOUR, NO_YEAR, to_datetime
 from killtrace.ingest.catalogue import Catalogue, any_of, regex
+from killtrace.ingest.documents import with_documents
 from killtrace.ingest.matching import captured, first_match, groups
-from killtrace.ingest.sections import with_sections
 
 LINE_SCHEMA = pl.Schema({"source": pl.Int64(), "line": pl.Int64(), "text": pl.String()})
 RECORD_SCHEMA = pl.Schema(
@@ -63,7 +63,7 @@ def other_records(
         unmasked = damaged.lazy().with_columns(pl.col("text").str.replace(_MASKED_TAG, "${1}${2}"))
         records.append(with_headers(unmasked, catalogue).drop_nulls("message"))
     if not (foreign := lines.filter(~in_log)).is_empty():
-        opened = with_sections(_foreign(foreign, catalogue), catalogue)
+        opened = with_documents(_foreign(foreign, catalogue), catalogue)
         records.append(_with_time(_unwrapped(opened, catalogue, pastes), now))
     return pl.concat(records)
 

@@ -20,7 +20,7 @@ from killtrace.ingest.catalogue import Catalogue
 from killtrace.ingest.rereading import Rereader
 from killtrace.ingest.threads import WORKERS, pool, side_by_side
 
-# Anything this small may have been wrapped by hand or by a terminal, so all of its lines are kept.
+# Anything this small may have been wrapped by hand or by a terminal, so all its lines are kept, as a document's are.
 PASTE_BYTES = 1 << 20
 _PIECE_BYTES = 2 << 20
 _LOG_NAME = re.compile(r"(?:agent|errors|gateway|gui)\.log(?:[.-][\w.-]+)?$")
@@ -128,7 +128,7 @@ class Lines:
         head = block[: 1 << 16].decode(errors="replace").split("\n")
         if _LOG_NAME.search(name) and len(head) > 1 and pl.Series(head).str.contains(self._catalogue.record).any():
             self.log_files.add(source)
-        elif len(block) <= PASTE_BYTES:
+        elif len(block) <= PASTE_BYTES or pl.Series(head[:1]).str.contains(self._catalogue.title).any():
             self.pastes.add(source)
             return re.sub(rb"\r(?!\r?\n)", b"\n", block)
         return block

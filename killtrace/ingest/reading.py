@@ -24,6 +24,7 @@ from killtrace.ingest.logs import Bound, finish_logs
 from killtrace.ingest.merge import order, without_known, zone_offset
 from killtrace.ingest.messages import recognise
 from killtrace.ingest.rereading import Rereader, rereader
+from killtrace.ingest.sieve import first_kill_anywhere
 from killtrace.text import count
 from killtrace.timeouts import Release, Settings, load_behaviour
 
@@ -38,6 +39,8 @@ class Source:
     name: str
     form: str = "text"
     lines: int | None = None
+    quoted_kill: int | None = None
+    """In a paste with no line of Hermes's, the first line that has a kill inside other text."""
 
 
 @dataclass
@@ -71,6 +74,7 @@ class Reading:
     ) -> None:
         self.group, self.catalogue = group, load_catalogue(rules)
         self.sources: list[Source] = []
+        self._pasted: dict[int, bytes] = {}
         self._batches = Batches(self.catalogue, keep_text)
         self.lines = Lines(self.catalogue, self._batches.take)
         self.traces, self.recordings = traces.Traces(), recording.Recordings()
@@ -116,6 +120,7 @@ class Reading:
         elif first:
             self.lines.add(source, self.sources[source].name, blocks, again)
             if source in self.lines.pastes and not self.group.own:
+                self._pasted[source] = first
                 self._take_pasted_settings(self.sources[source].name, first.decode(errors="replace"))
 
     def finish(self, now: float | None) -> Input:
@@ -147,6 +152,8 @@ class Reading:
             new = without_known(witness, events).with_columns(order=order())
             events = table([events, new if self._batches.keep_text else new.drop("text")])
         self._count_lines(found)
+        for source in self._pasted.keys() - found.recognised:
+            self.sources[source].quoted_kill = first_kill_anywhere(self._pasted[source], self.catalogue)
         found.events = self._split(events, logs.routine)
         return found
 

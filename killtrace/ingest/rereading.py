@@ -42,7 +42,7 @@ def rereader(stream: io.BufferedReader) -> Rereader | None:
         with open(descriptor, "rb", closefd=False) as copy:
             copy.seek(0)
             if is_verbatim(head):
-                yield from (Region(copy, start) for start in accumulate(sizes, initial=0))
+                yield from (Region(copy, start) for start in accumulate(sizes[:-1], initial=0))
             else:
                 yield from read_blocks(copy, lambda size: None)
 

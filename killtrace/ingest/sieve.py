@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from killtrace.events import ROUTINE
+from killtrace.events import ROUTINE, Kind
 from killtrace.ingest.catalogue import Catalogue, any_of, regex
 from killtrace.ingest.envelope import with_headers
 
@@ -48,6 +48,13 @@ def split_lines(block: bytes) -> pl.DataFrame:
 def telling(texts: pl.Series, catalogue: Catalogue) -> pl.Series:
     """Whether each line may be an event."""
     return texts.str.contains(_sieves(catalogue).anywhere)
+
+
+def first_kill_anywhere(block: bytes, catalogue: Catalogue) -> int | None:
+    """The first line that has a kill's words, wherever in it they stand."""
+    kills = (rule for rule in catalogue.messages.values() if rule.event in (Kind.KILL, Kind.SUPERVISOR))
+    found = _marked(split_lines(block), "|".join(regex(rule.pattern, capture=False) for rule in kills))
+    return found["line"][0] if found.height else None
 
 
 def every_line(block: bytes) -> Sifted:

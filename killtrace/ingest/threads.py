@@ -9,6 +9,7 @@ from threading import current_thread
 from typing import TypeVar
 
 WORKERS = 3
+_AHEAD = 2 * WORKERS
 _NAME = "killtrace-reader"
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     futures: list[Future[R]] = []
     for item in items:
         # Items are made only as fast as they are used, since they may be large.
-        wait(futures[-2 * WORKERS : 1 - 2 * WORKERS])
+        if len(futures) >= _AHEAD:
+            wait([futures[-_AHEAD]])
         futures.append(pool().submit(work, item))
     return [future.result() for future in futures]

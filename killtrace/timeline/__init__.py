@@ -11,7 +11,7 @@ import polars as pl
 
 from killtrace.events import POSITION, Channel, Event, Events, Kind, of_own_windows, rows, table
 from killtrace.timeline.builder import Builder
-from killtrace.timeline.console import with_details, without_ordered_interrupts, without_repeats
+from killtrace.timeline.console import with_details, without_repeats, without_supervisors_interrupts
 from killtrace.timeline.endings import fold, with_probes
 from killtrace.timeline.model import Run, SideCall
 from killtrace.timeline.sidecalls import side_timeouts
@@ -41,7 +41,7 @@ def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Ex
     lines, kinds = rows(chosen), set(chosen["kind"].unique())
     # Most logs need only the folding, and each further step is a pass over every line.
     has_console = Kind.ERROR_DETAIL in kinds or Channel.STATUS in chosen["channel"].unique()
-    story = fold(with_details(without_ordered_interrupts(lines)) if has_console else lines)
+    story = fold(with_details(without_supervisors_interrupts(lines)) if has_console else lines)
     story = with_probes(story) if Kind.PROBE in kinds else story
     runs = Builder(names).build(without_repeats(story) if has_console else story)
     return Timeline(outline, every_run, runs, side_timeouts(lines) if Kind.SIDE_ERROR in kinds else [])

@@ -10,7 +10,7 @@ from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_mo
 from killtrace.timeouts import DETECTORS
 
 _DETAILS = ("model", "provider", "base_url", "killer", "cause", "seconds", "threshold", "tokens", "number", "status")
-_REASON_WITHIN_LINES = 10
+_REASON_WITHIN_LINES, _REASON_WITHIN_S = 10, 15.0
 
 Story = list[Event | Ending]
 
@@ -47,20 +47,24 @@ def _detailed(block: Event, detail: Event, spent: dict[str | None, float]) -> Ev
     return block._replace(**details)
 
 
-def without_ordered_interrupts(events: Sequence[Event]) -> list[Event]:
+def without_supervisors_interrupts(events: Sequence[Event]) -> list[Event]:
     """The console prints an interrupt with no cause, and only afterwards the supervisor's reason for it."""
-    reasons = {
-        (event.source, event.line - back)
-        for event in events
-        if event.kind == Kind.SUPERVISOR and event.line
-        for back in range(1, _REASON_WITHIN_LINES)
-    }
+    supervisors = {(event.source, event.line): event for event in events if event.kind == Kind.SUPERVISOR}
 
-    def is_ordered(event: Event) -> bool:
-        bare = event.kind == Kind.INTERRUPT and event.channel == Channel.STATUS and event.cause is None
-        return bare and (event.source, event.line) in reasons
+    def is_explained(event: Event) -> bool:
+        if not (event.kind == Kind.INTERRUPT and event.channel == Channel.STATUS and event.cause is None):
+            return False
+        after = (
+            supervisors.get((event.source, (event.line or 0) + ahead + 1)) for ahead in range(_REASON_WITHIN_LINES)
+        )
+        return any(
+            (one.killer == "subagent-timeout") == (event.session is not None)
+            and (one.t is None or event.t is None or abs(one.t - event.t) <= _REASON_WITHIN_S)
+            for one in after
+            if one
+        )
 
-    return [event for event in events if not is_ordered(event)] if reasons else list(events)
+    return [event for event in events if not is_explained(event)]
 
 
 def without_repeats(story: Story) -> Story:
@@ -74,7 +78,15 @@ def without_repeats(story: Story) -> Story:
     elif Kind.TURN_START not in logged:
         story = _without_echoes_of_status_kills(story)
         logged = {_topic(item) for item in story if not _is_status(item)}
-    return [item for item in story if not (_is_status(item) and _topic(item) in logged)]
+    lines = (line for item in story if not _is_status(item) for line in _lines(item))
+    jobs = {name for line in lines for name in (line.job_name, line.job) if name}
+
+    def is_repeat(item: Event | Ending) -> bool:
+        job = _lines(item)[0].job_name
+        of_another_job = job and jobs and job not in jobs
+        return _is_status(item) and _topic(item) in logged and not of_another_job
+
+    return [item for item in story if not is_repeat(item)]
 
 
 def _without_echoes_of_status_kills(story: Story) -> Story:
@@ -90,8 +102,12 @@ def _without_echoes_of_status_kills(story: Story) -> Story:
     return kept
 
 
+def _lines(item: Event | Ending) -> list[Event]:
+    return item.events if isinstance(item, Ending) else [item]
+
+
 def _is_status(item: Event | Ending) -> bool:
-    return (item.events[0] if isinstance(item, Ending) else item).channel == Channel.STATUS
+    return _lines(item)[0].channel == Channel.STATUS
 
 
 def _topic(item: Event | Ending) -> str | None:

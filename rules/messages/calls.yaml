@@ -1,4 +1,5 @@
 # The life of a turn and its calls.
+# Here and in the other files, a marker that begins mid-word does so for speed: its first four characters are rare.
 messages:
   - id: turn.start
     event: turn_start

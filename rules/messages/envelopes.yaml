@@ -71,10 +71,16 @@ wrappers:
   - {line: MESSAGE, epoch_us: __REALTIME_TIMESTAMP}
   - {line: log, time: time}
 
-# Parts of a document that Hermes writes. Only cron's output files have any.
-sections:
-  - {title: '# Cron Job: ', heading: '## Prompt$', until: '## (?:Error|Response)$'}
-  - {title: '# Cron Job: {job_name} \(FAILED\)$', heading: '## Error$', reads_as: "Cron '{job_name}' failed: "}
+# A cron job's output file, after a run that failed and after any other.
+documents:
+  - title: '# Cron Job: {job_name} \(FAILED\)\s*$'
+    time: 'Run Time:\*\* {date} {clock}'
+    quoted_from: '## Prompt\s*$'
+    quoted_until: '## Error\s*$'
+    then_reads_as: "Cron '{job_name}' failed: "
+  - title: '# Cron Job: '
+    quoted_from: '## Prompt\s*$'
+    quoted_until: '## Response\s*$'
 
 # A line from one of these loggers is Hermes's, whatever it says.
 loggers: '^(?:run_agent|model_tools|hermes_|tui_gateway|(?:agent|gateway|cron|tools)\.)'
