@@ -62,8 +62,8 @@ class Channel(StrEnum):
     RECORDING = "recording"
 
 
-# These show successes too, so that a missing line means something.
-COMPLETE = frozenset({Channel.LOG, Channel.RECORDING})
+# In these a missing line means something.
+SHOWING_SUCCESSES = frozenset({Channel.LOG, Channel.RECORDING})
 # Most lines of a log are of these kinds, and they matter only around trouble. They are parsed on demand.
 ROUTINE = frozenset({Kind.REQUEST, Kind.REQUEST_DONE, Kind.TOOL_START, Kind.TOOL_END, Kind.OUTPUT})
 

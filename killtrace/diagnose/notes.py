@@ -10,7 +10,7 @@ import polars as pl
 from killtrace.diagnose.results import NO_MATCH
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.tables import COMPLETED, Tables
-from killtrace.events import COMPLETE, Channel, Kind
+from killtrace.events import SHOWING_SUCCESSES, Channel, Kind
 from killtrace.text import count, duration, located, seconds
 
 
@@ -27,7 +27,7 @@ def notes(study: Study) -> Iterator[str]:
 def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
     found, kinds = (
         study.input,
-        study.outline["kind"].filter(study.outline["channel"].is_in(list(COMPLETE))).unique(),
+        study.outline["kind"].filter(study.outline["channel"].is_in(list(SHOWING_SUCCESSES))).unique(),
     )
     complete = kinds.is_in([Kind.TURN_START, Kind.CALL_OK]).any()
     if not study.subjects and study.every_run.is_empty() and not study.is_answer.any():

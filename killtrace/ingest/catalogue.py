@@ -91,6 +91,9 @@ class Document(Model):
     then_reads_as: str | None = None
 
 
+DOCUMENT_PATTERNS = ("title", "time", "quoted_from", "quoted_until")
+
+
 class Message(Model):
     id: str
     event: Kind
@@ -174,7 +177,7 @@ class Catalogue:
     @cached_property
     def title(self) -> str:
         """Matches the first line of a document."""
-        return f"^(?:{'|'.join(regex(document.title, capture=False) for document in self.documents)})"
+        return f"^(?:{any_pattern(document.title for document in self.documents)})"
 
     @cached_property
     def record(self) -> str:
@@ -184,6 +187,10 @@ class Catalogue:
 
 def any_of(literals: set[str]) -> str:
     return "|".join(pl.escape_regex(literal) for literal in sorted(literals, key=lambda one: (-len(one), one)))
+
+
+def any_pattern(patterns: Iterable[str]) -> str:
+    return "|".join(regex(pattern, capture=False) for pattern in patterns)
 
 
 def load_catalogue(user_dirs: tuple[Path, ...] = ()) -> Catalogue:
@@ -288,7 +295,7 @@ def _faults_in_extras(rules: MessageFile, catalogue: Catalogue) -> Faults:
 
 
 def _faults_in_document(where: KeyPath, document: Document) -> Faults:
-    for key in ("title", "time", "quoted_from", "quoted_until"):
+    for key in DOCUMENT_PATTERNS:
         yield (*where, key), _fault_in_pattern(getattr(document, key) or "")
     named = PLACEHOLDER.findall(document.then_reads_as or "")
     yield (*where, "then_reads_as"), _unknown("field", named, _captures(document.title))

@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from killtrace.events import within
-from killtrace.ingest.catalogue import PLACEHOLDER, Catalogue, Document
+from killtrace.ingest.catalogue import DOCUMENT_PATTERNS, PLACEHOLDER, Catalogue, Document
 from killtrace.ingest.matching import first_match
 
+# Bounds the search for a heading's document, so that a file of titles alone takes no longer than its size.
 _DEEPEST = 20
 _BLANK_OR_FENCE = r"^[\s>]*(?:```\w*)?\s*$"
 
@@ -75,9 +76,8 @@ def _close_innermost(nested: list[_Found], heading: str, index: int) -> None:
 
 def _landmarks(lines: pl.DataFrame, catalogue: Catalogue) -> list[tuple[str, str, dict[str, Any]]]:
     """In file order, each line that a rule names, with the rule's key and pattern."""
-    keys = ("title", "time", "quoted_from", "quoted_until")
     named = dict.fromkeys(
-        (key, getattr(rule, key)) for key in keys for rule in catalogue.documents if getattr(rule, key)
+        (key, getattr(rule, key)) for key in DOCUMENT_PATTERNS for rule in catalogue.documents if getattr(rule, key)
     )
     parts = first_match(lines, "message", [(mark, mark[1]) for mark in named])
     marks = [(*mark, line) for mark, part in parts if mark for line in part.iter_rows(named=True)]

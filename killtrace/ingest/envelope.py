@@ -8,7 +8,7 @@ from functools import cache
 import polars as pl
 
 from killtrace.clock import DAY, HOUR, NO_YEAR, to_datetime
-from killtrace.ingest.catalogue import Catalogue, any_of, regex
+from killtrace.ingest.catalogue import Catalogue, any_of, any_pattern
 from killtrace.ingest.documents import with_documents
 from killtrace.ingest.matching import captured, first_match, groups
 
@@ -123,7 +123,7 @@ def _unwrapped(lines: pl.DataFrame, catalogue: Catalogue, pastes: Collection[int
     present = [
         rule for rule in catalogue.messages.values() if candidates["text"].str.contains(rule.marker, literal=True).any()
     ]
-    known = "|".join(regex(rule.pattern, capture=False) for rule in present) or "$."
+    known = any_pattern(rule.pattern for rule in present) or "$."
     headed = pl.any_horizontal(pl.col("level", "logger", "clock").is_not_null())
     # A status line has a symbol or another prefix, and a blank line or a fence ends a quotation.
     quoting = pl.when(headed | text.str.contains(r"^\s*(?:$|```)")).then(message.str.contains(catalogue.quoting))

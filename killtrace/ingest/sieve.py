@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from killtrace.events import ROUTINE, Kind
-from killtrace.ingest.catalogue import Catalogue, any_of, regex
+from killtrace.ingest.catalogue import Catalogue, any_of, any_pattern
 from killtrace.ingest.envelope import with_headers
 
 # A log's first and last stamps are on lines of any kind, and a traceback may stand between them and the end.
@@ -53,7 +53,7 @@ def telling(texts: pl.Series, catalogue: Catalogue) -> pl.Series:
 def first_kill_anywhere(block: bytes, catalogue: Catalogue) -> int | None:
     """The first line that has a kill's words, wherever in it they stand."""
     kills = (rule for rule in catalogue.messages.values() if rule.event in (Kind.KILL, Kind.SUPERVISOR))
-    found = _marked(split_lines(block), "|".join(regex(rule.pattern, capture=False) for rule in kills))
+    found = _marked(split_lines(block), any_pattern(rule.pattern for rule in kills))
     return found["line"][0] if found.height else None
 
 
@@ -114,5 +114,5 @@ def _sieves(catalogue: Catalogue) -> _Sieves:
         in_log_file="|".join([any_of(logged), *warnings]),
         anywhere=any_of({*catalogue.by_marker, *words}),
         routine=any_of({rule.marker for rule in routine}),
-        routine_record=f"{catalogue.record}(?:{'|'.join(regex(rule.pattern, capture=False) for rule in routine)})",
+        routine_record=f"{catalogue.record}(?:{any_pattern(rule.pattern for rule in routine)})",
     )

@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from killtrace.events import COMPLETE, Channel, Event, Kind
-from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
+from killtrace.events import SHOWING_SUCCESSES, Channel, Event, Kind
+from killtrace.timeline.endings import AFTER_SUPERVISOR_S, ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeline.model import CRON_SESSION, FOLLOW_ON, Outcome, Run, turn_outcome
 from killtrace.timeline.owners import OpenRuns, runs_in_gateway
 from killtrace.timeline.progress import Progress
 from killtrace.timeouts import SUPERVISORS
 
-# A supervisor's interrupt reaches the call within a poll or two, and its own error is logged right after it.
-_AFTER_SUPERVISOR_S = 15.0
 _RECENT_RUNS = 200
 
 
@@ -100,7 +98,7 @@ class Builder:
         run = progress.run
         run.started, run.follow_on = True, event.reason == FOLLOW_ON
         run.review = event.reason is not None and not run.follow_on
-        run.shows_successes = event.channel in COMPLETE
+        run.shows_successes = event.channel in SHOWING_SUCCESSES
         progress.learn(event)
         progress.wait(event)
 
@@ -278,7 +276,7 @@ class Builder:
     def _repeats_a_closed_run(self, ending: Ending) -> bool:
         line = ending.events[0]
         earlier = self._job_run(line) if line.job_name else self._current.get(ending.session)
-        recent = earlier and earlier.run.calls and line.order - earlier.run.last.order <= _AFTER_SUPERVISOR_S
+        recent = earlier and earlier.run.calls and line.order - earlier.run.last.order <= AFTER_SUPERVISOR_S
         return (ending.killer is None and not ending.exhausted) or bool(recent)
 
     def _is_supervisors_doing(self, ending: Ending, progress: Progress | None) -> bool:
@@ -289,7 +287,7 @@ class Builder:
         if victim and victim.run.supervisor and victim not in self._open:
             return (
                 Kind.INTERRUPT in ending.kinds
-                or ending.events[0].order - victim.run.supervisor.order <= _AFTER_SUPERVISOR_S
+                or ending.events[0].order - victim.run.supervisor.order <= AFTER_SUPERVISOR_S
             )
         last = self._supervised.run if self._supervised else None
         if not (last and last.supervisor and ending.events[0].order - last.supervisor.order <= ECHO_S):
@@ -314,7 +312,7 @@ class Builder:
             earlier
             and (first := earlier.run.supervisor)
             and first.killer == event.killer
-            and event.order - first.order <= _AFTER_SUPERVISOR_S
+            and event.order - first.order <= AFTER_SUPERVISOR_S
         ):
             return
         if progress is None or progress not in self._open:

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from killtrace.events import Channel, Event, Kind
-from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
+from killtrace.timeline.endings import AFTER_SUPERVISOR_S, ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeouts import DETECTORS
 
 _DETAILS = ("model", "provider", "base_url", "killer", "cause", "seconds", "threshold", "tokens", "number", "status")
-_REASON_WITHIN_LINES, _REASON_WITHIN_S = 10, 15.0
+_REASON_WITHIN_LINES = 10
 
 Story = list[Event | Ending]
 
@@ -59,7 +59,7 @@ def without_supervisors_interrupts(events: Sequence[Event]) -> list[Event]:
         )
         return any(
             (one.killer == "subagent-timeout") == (event.session is not None)
-            and (one.t is None or event.t is None or abs(one.t - event.t) <= _REASON_WITHIN_S)
+            and (one.t is None or event.t is None or abs(one.t - event.t) <= AFTER_SUPERVISOR_S)
             for one in after
             if one
         )

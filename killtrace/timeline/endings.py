@@ -15,6 +15,8 @@ from killtrace.timeline.model import CLIENT_TIMER, TRANSPORT
 from killtrace.timeouts import DETECTORS
 
 ECHO_S = 5.0
+# A supervisor's interrupt reaches the call within a poll or two, and its own error is logged right after it.
+AFTER_SUPERVISOR_S = 15.0
 # How many subagents may print their failures in between one another's.
 _PARALLEL = 16
 TRANSPORT_ERRORS = frozenset({"upstream", "network", TRANSPORT, CLIENT_TIMER})

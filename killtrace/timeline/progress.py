@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from killtrace.clock import between
-from killtrace.events import COMPLETE, Channel, Event, Kind
+from killtrace.events import SHOWING_SUCCESSES, Channel, Event, Kind
 from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
 from killtrace.timeline.model import Attempt, Call, Outcome, Run
 from killtrace.timeouts import SUPERVISORS
@@ -136,7 +136,7 @@ class Progress:
             attempt.age = max(rest, 0.0) if rest > -ECHO_S else event.seconds
             attempt.start = None if event.t is None else event.t - attempt.age
         self._add(attempt).answer = event
-        self.run.shows_successes |= event.channel in COMPLETE
+        self.run.shows_successes |= event.channel in SHOWING_SUCCESSES
         self.run.answers += 1
         self.end_call(Outcome.COMPLETED)
 

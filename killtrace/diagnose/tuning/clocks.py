@@ -11,7 +11,7 @@ from killtrace.diagnose.limits import Basis
 from killtrace.diagnose.tables import COMPLETED
 from killtrace.diagnose.tuning.candidate import TIMERS, Trial
 from killtrace.diagnose.tuning.history import OUTPUT_EVERY_S
-from killtrace.events import Channel
+from killtrace.events import SHOWING_SUCCESSES, Channel
 from killtrace.timeouts import CLIENT_TIMERS
 from killtrace.timeouts.alternatives import BUDGET_SLACK_S, ROUNDING_S
 
@@ -81,7 +81,7 @@ def _bounds(clocks: pl.LazyFrame) -> pl.LazyFrame:
     first, gap, witness = pl.col("first_output_s"), pl.col("later_gap_s"), pl.col("witness")
     overhead = pl.when("start_inferred").then(_INFERRED_OVERHEAD_S).otherwise(_OVERHEAD_S)
     # An excerpt may have lost the lines of earlier attempts, and a trace never shows a stream's.
-    whole = witness.is_in([Channel.LOG, Channel.RECORDING]) | ((witness == Channel.TRACE) & ~pl.col("streamed"))
+    whole = witness.is_in(list(SHOWING_SUCCESSES)) | ((witness == Channel.TRACE) & ~pl.col("streamed"))
     own_length = ((whole & ~pl.col("may_hide_kill")) | ~COMPLETED) & (
         pl.col("start").is_not_null() | (pl.col("attempt") == 1)
     )
