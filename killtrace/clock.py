@@ -41,7 +41,7 @@ def to_seconds(moment: datetime) -> float:
 
 
 def to_datetime(t: float) -> datetime:
-    return _EPOCH + timedelta(0, t if _EARLIEST < t < _LATEST else min(max(t, _EARLIEST), _LATEST))
+    return _EPOCH + timedelta(seconds=min(max(t, _EARLIEST), _LATEST))
 
 
 def stamp(t: float | None) -> str | None:
@@ -49,7 +49,7 @@ def stamp(t: float | None) -> str | None:
     if t is None:
         return None
     moment = to_datetime(t)
-    text = moment.isoformat("T", "seconds")
+    text = moment.isoformat(timespec="seconds")
     if moment.year < NO_YEAR:
         return text[11:]
     return "-" + text[4:] if moment.year <= NO_YEAR + 1 else text

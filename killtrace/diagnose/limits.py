@@ -89,8 +89,8 @@ class Limits:
     def in_force(self, process: str | None, order: float) -> tuple[Settings, Release, float | None]:
         """The settings, the release and the budget given on the command line."""
         release = self._releases.at(order)
-        taken = self._snapshots.get(process)
-        if taken and (snapshot := next((one for one in reversed(taken) if one.t <= order + 1), None)):
+        taken = self._snapshots.get(process, ())
+        if snapshot := next((one for one in reversed(taken) if one.t <= order + 1), None):
             recorded = None if self._releases.overridden else snapshot.release
             return snapshot.settings, recorded or release, self._run_budget or snapshot.run_budget_s
         return self.settings, release, self._run_budget

@@ -65,10 +65,10 @@ class Lines:
         first = self._classify(source, name, next(blocks, b""))
         is_paste = source in self.pastes
         sift = sieve.every_line if is_paste else partial(sieve.outline, self._catalogue, source in self.log_files)
+        if again:
+            self._again[source] = again
         for block in chain([first], blocks):
-            if again:
-                self._again[source] = again
-            elif not is_paste:
+            if not (again or is_paste):
                 self._held.setdefault(source, []).append(block)
             self._working.append((source, pool().submit(sift, block)))
             self.settle(WORKERS)

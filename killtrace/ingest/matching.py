@@ -11,13 +11,14 @@ import polars as pl
 from killtrace.ingest.catalogue import regex
 
 T = TypeVar("T")
-_WORTH_THREADS = 60_000
+# Above a batch, whose patterns already run beside other work.
+_WORTH_STREAMING = 60_000
 
 
 def captured(frame: pl.DataFrame, column: str, pattern: str, *, anchored: bool = True) -> pl.DataFrame:
     """The frame with the pattern's groups as columns, and the whole match as `matched`. Null groups change nothing."""
     plan = frame.lazy().select(groups(column, pattern, anchored)).unnest(column)
-    found = plan.collect(engine="streaming" if frame.height > _WORTH_THREADS else "in-memory")
+    found = plan.collect(engine="streaming" if frame.height > _WORTH_STREAMING else "in-memory")
     columns = {series.name: series for series in frame.iter_columns()}
     for group in found.iter_columns():
         earlier = columns.get(group.name) if group.name != "matched" and group.has_nulls() else None

@@ -69,8 +69,6 @@ def without_supervisors_interrupts(events: Sequence[Event]) -> list[Event]:
 
 def without_repeats(story: Story) -> Story:
     """Status lines stand in for log lines only where the logs show no such ending."""
-    if not any(_is_status(item) for item in story):
-        return story
     logged = {_topic(item) for item in story if not _is_status(item)}
     if logged & {*DETECTORS}:
         # Without the kill line that it echoes, a transport error would pass for a disconnect.

@@ -62,7 +62,7 @@ class Progress:
         run = self.run
         if event.kind in _TIMED and event.t and event.seconds and run.last.t:
             jump = event.t - run.last.t - event.seconds
-            steps = round(jump / _HALF_HOUR) if abs(jump) > _HALF_HOUR else 0
+            steps = round(jump / _HALF_HOUR)
             if abs(steps) >= 2 and abs(jump - steps * _HALF_HOUR) < 30:
                 run.skew += steps * _HALF_HOUR
         if event.order >= run.last.order:

@@ -111,8 +111,8 @@ class Resolver:
     def complete(self, request: Request) -> Request:
         """Fills what is unknown from the config and the built-in providers. What neither tells stays None."""
         route = self._route(request.provider, request.model, request.base_url, request.api_mode, request.platform)
-        return Request(
-            *(route.provider, route.model, route.base_url, route.api_mode, route.platform),
+        return replace(
+            route,
             context_tokens=request.context_tokens,
             effort=request.effort.lower() if request.effort else route.effort,
             run_budget_s=request.run_budget_s or route.run_budget_s,

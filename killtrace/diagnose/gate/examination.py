@@ -20,8 +20,8 @@ LEFT_OPEN = "left-open"
 
 def verdicts_for(policy: Policy, rules: tuple[Path, ...]) -> dict[str, Verdict]:
     verdicts = dict(load_verdicts(rules))
-    if LEFT_OPEN in policy.fail_on:
-        verdicts.setdefault(LEFT_OPEN, next(rule for _, rule in read_verdicts() if rule.id == LEFT_OPEN))
+    if LEFT_OPEN in policy.fail_on and LEFT_OPEN not in verdicts:
+        verdicts[LEFT_OPEN] = next(rule for _, rule in read_verdicts() if rule.id == LEFT_OPEN)
     return verdicts
 
 
