@@ -45,7 +45,7 @@ messages:
     example: "Agent error in session agent:main:telegram:dm:1"
   - id: turn.finished
     event: turn_end
-    marker: "tui turn fin"
+    marker: " turn fin"
     pattern: 'tui turn finished: .*?agent_session_id={session} status={reason}'
     shows: "tui turn finished: status={reason}"
     example: "tui turn finished: ui_session=1 session_key=k agent_session_id=20270102_020500_a1b2c3 status=error error_retained=False"

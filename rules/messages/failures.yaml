@@ -46,7 +46,7 @@ messages:
     example: "Stream ended with no finish_reason after delivering text with no tool calls; treating as a mid-stream drop."
   - id: stream.partial
     event: echo
-    marker: "Partial stream"
+    marker: " stream "
     pattern: 'Partial stream (?:dropped|delivered|ended)[^:]*: ?{error}'
     set: {streaming: true, reason: partial}
     shows: "Partial stream kept[ ({cause})]"
@@ -67,7 +67,7 @@ messages:
     example: "Streaming 5xx re-issued non-streaming successfully for custom/acme-1 (not latched: the 5xx may be transient)."
   - id: stream.probe-failed
     event: probe
-    marker: "unmask probe"
+    marker: "Non-streaming un"
     pattern: 'Non-streaming unmask probe (?:failed|surfaced)'
     set: {killer: provider, cause: server-error}
     shows: "Non-streaming unmask probe failed"
@@ -81,7 +81,7 @@ messages:
     example: "API call failed (attempt 1/3) error_type=RateLimitError thread=MainThread:14 provider=custom base_url=https://llm.example.test/v1 model=acme-1 summary=HTTP 429: slow down"
   - id: error.invalid-response
     event: error
-    marker: "Invalid API"
+    marker: "API response"
     pattern: 'Invalid API response \(retry'
     set: {killer: provider, cause: invalid-response}
     shows: "Invalid API response"
@@ -128,14 +128,14 @@ messages:
     example: "Non-retryable client error: Error code: 401 - {'error': 'bad key'}"
   - id: error.invalid-final
     event: give_up
-    marker: "Invalid API"
+    marker: "API response"
     pattern: 'Invalid API response after [0-9]+ retries'
     set: {killer: provider, cause: invalid-response}
     shows: "Invalid API response after all retries"
     example: "Invalid API response after 3 retries."
   - id: error.too-large
     event: give_up
-    marker: "Cannot compress"
+    marker: "mpress further"
     pattern: '(?:413 payload too large|Context length exceeded).* Cannot compress further'
     set: {killer: provider, cause: context-size}
     shows: "Request too large. Cannot compress further."
@@ -157,7 +157,7 @@ messages:
     example: "Empty response (no content or reasoning) after 3 retries. No fallback available. model=acme-1 provider=custom"
   - id: error.compression-failed
     event: give_up
-    marker: "pression "
+    marker: "mpression "
     pattern: '(?:413|Context) compression failed after'
     set: {killer: provider, cause: context-size}
     shows: "Request too large, and compression failed."

@@ -18,7 +18,7 @@ messages:
     example: "Non-streaming API call stale for 90s (threshold 90s). model=acme-1 context=~9,863 tokens. Killing connection."
   - id: first-event.kill
     event: kill
-    marker: "Codex stream"
+    marker: " stream "
     pattern: 'Codex stream produced no (?:bytes|parsed stream event) within TTFB cutoff \({seconds}s \S+ {threshold}s'
     set: {killer: first-event, api_mode: codex_responses}
     fields: [model]
@@ -26,7 +26,7 @@ messages:
     example: "Codex stream produced no bytes within TTFB cutoff (120s > 120s, model=gpt-5.5). Backend accepted the connection"
   - id: event-idle.kill
     event: kill
-    marker: "Codex stream"
+    marker: " stream "
     pattern: 'Codex stream produced no SSE events for {seconds}s'
     set: {killer: event-idle, api_mode: codex_responses}
     fields: [threshold, model, context]
@@ -34,7 +34,7 @@ messages:
     example: "Codex stream produced no SSE events for 12s after first byte (threshold 12s, model=gpt-5.5, context=~1,540 tokens)."
   - id: first-progress.kill
     event: kill
-    marker: "Codex stream"
+    marker: " stream "
     pattern: 'Codex stream produced lifecycle events but no substantive model progress for {seconds}s'
     set: {killer: first-progress, api_mode: codex_responses}
     fields: [threshold, model, context]
@@ -95,7 +95,7 @@ messages:
   - id: event-idle.status
     event: kill
     status: true
-    marker: "Codex stream"
+    marker: " stream "
     pattern: 'Codex stream sent no events for {seconds}s'
     set: {killer: event-idle, api_mode: codex_responses}
     fields: [model]
@@ -104,7 +104,7 @@ messages:
   - id: first-progress.status
     event: kill
     status: true
-    marker: "Codex stream"
+    marker: " stream "
     pattern: 'Codex stream opened but made no model progress for {seconds}s'
     set: {killer: first-progress, api_mode: codex_responses}
     fields: [model]
@@ -184,21 +184,21 @@ messages:
 
   - id: interrupt.review
     event: interrupt
-    marker: "interrupt_abort"
+    marker: "rrupt_abort"
     pattern: '\w+ client (?:aborted|closed) \(\w*interrupt_abort.* thread=bg-review'
     set: {cause: review}
     shows: "client aborted (interrupt_abort) thread=bg-review"
     example: "OpenAI client aborted (stream_interrupt_abort, shared=False, tcp_force_closed=1) thread=bg-review:14 provider=custom"
   - id: interrupt.abort
     event: interrupt
-    marker: "interrupt_abort"
+    marker: "rrupt_abort"
     pattern: '\w+ client (?:aborted|closed) \(\w*interrupt_abort'
     fields: [provider, base_url, model]
     shows: "client aborted (interrupt_abort)[ model={model}]"
     example: "OpenAI client aborted (stream_interrupt_abort, shared=False, tcp_force_closed=1) thread=MainThread:14 provider=custom model=acme-1"
   - id: interrupt.counted
     event: interrupt
-    marker: "Interrupt"
+    marker: "rrupt"
     pattern: 'Interrupted provider wait counted as stale after {seconds}s'
     shows: "Interrupted provider wait counted as stale after {seconds}s"
     example: "Interrupted provider wait counted as stale after 46s with no output; consecutive stale attempts=1."
@@ -212,7 +212,7 @@ messages:
   - id: interrupt.status
     event: interrupt
     status: true
-    marker: "Interrupt"
+    marker: "rrupt"
     pattern: 'Interrupted during API call'
     shows: "Interrupted during API call."
     example: "⚡ Interrupted during API call."
@@ -225,7 +225,7 @@ messages:
     example: "Operation interrupted: waiting for model response (5.3s elapsed)."
   - id: interrupt.requested
     event: stop_request
-    marker: "Interrupt"
+    marker: "rrupt"
     pattern: 'Interrupt requested \(\w+\): {error}'
     shows: "Interrupt requested[: {cause}]"
     example: "Interrupt requested (hard): explicit stop requested"
@@ -238,7 +238,7 @@ messages:
     example: "Job '39f804defd97': fire claim ownership lost; interrupting stale run"
   - id: interrupt.drain
     event: stop_request
-    marker: "Gateway "
+    marker: "Gateway"
     pattern: 'Gateway drain timed out after'
     set: {cause: shutdown, killer: process-exit}
     shows: "Gateway drain timed out; interrupting remaining work"

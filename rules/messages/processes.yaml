@@ -30,20 +30,20 @@ messages:
 
   - id: side.compression-start
     event: side_start
-    marker: "pression "
+    marker: "mpression "
     pattern: 'context compression started: session={session}'
     set: {tool: compression}
     shows: "context compression started"
     example: "context compression started: session=20270102_020500_a1b2c3 messages=213 tokens=~98,410 model=acme-1 focus=None"
   - id: side.compression-done
     event: side_end
-    marker: "pression "
+    marker: "mpression "
     pattern: 'context compression done: session={session}'
     shows: "context compression done"
     example: "context compression done: session=20270102_030500_d4e5f6 messages=205->8 rough_tokens=~21,170"
   - id: side.compression-timeout
     event: side_error
-    marker: "pression "
+    marker: "mpression "
     pattern: '(?:Context|Session hygiene|Turn-start preflight|Preflight) compression (?:for session \S+ )?(?:(?:made no progress for|reached its total ceiling after|timed out after) {seconds}s|timed out)'
     set: {tool: compression, cause: timeout}
     shows: "compression timed out[ after {seconds}s]"
@@ -90,7 +90,7 @@ messages:
     example: "Error analyzing image: Request timed out."
   - id: side.summary
     event: side_error
-    marker: "xt summary: "
+    marker: "Failed to generate"
     pattern: 'Failed to generate context summary: {error}'
     set: {tool: compression}
     shows: "Failed to generate context summary ({cause})"
@@ -106,13 +106,13 @@ messages:
 
   - id: gateway.start
     event: gateway_start
-    marker: "Starting Hermes"
+    marker: "Gateway"
     pattern: 'Starting Hermes Gateway'
     shows: "Starting Hermes Gateway..."
     example: "Starting Hermes Gateway..."
   - id: gateway.stopped
     event: gateway_stop
-    marker: "Gateway "
+    marker: "Gateway"
     pattern: 'Gateway stopped'
     shows: "Gateway stopped"
     example: "Gateway stopped (total teardown 1.20s)"
@@ -137,7 +137,7 @@ messages:
     example: "Pruned 1 stale active session lease(s)"
   - id: version.banner
     event: version
-    marker: "Hermes Agent v"
+    marker: "Agent v"
     pattern: 'Hermes Agent v(?<reason>[0-9]+\.[0-9]+\.[0-9]+)'
     shows: "Hermes Agent v{reason}"
     example: "╭─ Hermes Agent v0.19.0 (2026.7.20) ─╮"
