@@ -110,24 +110,12 @@ SCHEMA = pl.Schema({name: _TYPES[(get_args(hint) or (hint,))[0]] for name, hint 
 SCHEMA["kind"], SCHEMA["channel"] = pl.Enum(Kind), pl.Enum(Channel)
 _NAMES: dict[str, list[str]] = {"kind": list(Kind), "channel": list(Channel)}
 _NO_EVENTS = pl.DataFrame(schema=SCHEMA)
-_LARGE = 20_000
 POSITION = ["order", "source", "line"]
 
 
 def table(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Frames that each hold some of the columns, as one table of events."""
     return pl.concat([_NO_EVENTS, *parts], how="diagonal", rechunk=False)
-
-
-def picked(events: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
-    """The wanted rows, sorted by POSITION. Of a large table, only the columns that they fill are copied."""
-    places = pl.DataFrame([events[name] for name in POSITION]).with_row_index().filter(wanted)
-    indexes = places.sort(POSITION, maintain_order=True)["index"]
-    if events.height < _LARGE:
-        return events[indexes]
-    filled = (column for column in events if column.count() and (column.is_not_null() & wanted).any())
-    gathered = {column.name: column.rechunk().gather(indexes) for column in filled}
-    return pl.DataFrame([gathered.get(column.name, column) for column in _NO_EVENTS.clear(len(indexes))])
 
 
 def rows(events: pl.DataFrame) -> list[Event]:

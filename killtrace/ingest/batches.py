@@ -32,40 +32,35 @@ class Batches:
     def __init__(self, catalogue: Catalogue, keep_text: bool) -> None:
         self.catalogue, self.keep_text = catalogue, keep_text
         self._waiting: list[Numbered] = []
-        self._working: list[Future[tuple[Batch, pl.DataFrame]]] = []
+        self._working: list[Future[Batch]] = []
+        self._headless: list[pl.DataFrame] = []
         self._first_waiting_row = self._rows = 0
 
     def take(self, lines: Numbered) -> None:
         self._waiting.append(lines)
         self._rows += lines.lines.height
         if self._rows - self._first_waiting_row >= _BATCH_LINES:
-            self._working.append(pool().submit(self._of_lines, self._waiting, self._first_waiting_row))
-            self._waiting, self._first_waiting_row = [], self._rows
+            self._working.append(pool().submit(self._of_records, self._headed(), self._first_waiting_row))
+            self._first_waiting_row = self._rows
 
     def hand_over(self, read_headless: Callable[[pl.DataFrame], pl.DataFrame]) -> list[Batch]:
         """Lines without a header can only be read beside their neighbours, so they join the last batch."""
-        headed, headless = _by_header(self._waiting)
-        done = [future.result() for future in self._working]
-        self._waiting, self._working = [], []
-        others = read_headless(pl.concat([*(lines for _, lines in done), headless]))
-        last = self._of_records(pl.concat([headed, others]), self._first_waiting_row)
-        return [*(batch for batch, _ in done), last]
+        records = pl.concat([self._headed(), read_headless(pl.concat(self._headless))])
+        last = self._of_records(records, self._first_waiting_row)
+        working, self._working, self._headless = self._working, [], []
+        return [*(future.result() for future in working), last]
 
-    def _of_lines(self, lines: list[Numbered], first_row: int) -> tuple[Batch, pl.DataFrame]:
-        headed, headless = _by_header(lines)
-        return self._of_records(headed, first_row), headless
+    def _headed(self) -> pl.DataFrame:
+        """Takes the waiting lines that have the header of Hermes's log files, and puts the others aside."""
+        blocks, self._waiting = (block.numbered() for block in self._waiting), []
+        lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *blocks], how="diagonal")
+        self._headless.append(lines[LINE_SCHEMA.names()].filter(lines["message"].is_null()).with_columns(OWN_TEXT))
+        return lines.drop_nulls("message")
 
     def _of_records(self, records: pl.DataFrame, first_row: int) -> Batch:
         records = records.with_row_index("row", first_row)
         events, unmatched, worded = recognise(records, self.catalogue, keep_text=self.keep_text)
         return Batch(records.select("row", *TRAITS), events, _described(pl.concat(unmatched), self.catalogue), worded)
-
-
-def _by_header(blocks: list[Numbered]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The records of the lines that have the header of Hermes's log files, and the other lines."""
-    lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *(block.numbered() for block in blocks)], how="diagonal")
-    headless = lines.select(LINE_SCHEMA.names()).filter(lines["message"].is_null()).with_columns(OWN_TEXT)
-    return lines.drop_nulls("message"), headless
 
 
 def _described(unmatched: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -38,10 +37,15 @@ class Numbered(NamedTuple):
         return self.lines.with_columns(source=pl.lit(self.source, pl.Int64), line=line)
 
 
+class _Block(NamedTuple):
+    before: int
+    size: int
+    places: pl.DataFrame
+
+
 class _Piece(NamedTuple):
     source: int
-    spans: list[tuple[int, int]]
-    """Of line numbers, each without its first."""
+    stretches: pl.DataFrame
     text: bytes
 
 
@@ -57,8 +61,7 @@ class Lines:
         self._working: deque[tuple[int, Future[sieve.Sifted]]] = deque()
         self._held: dict[int, list[bytes]] = {}
         self._again: dict[int, Rereader] = {}
-        self._layouts: dict[int, list[tuple[int, pl.Series]]] = {}
-        """For each block, the lines before it and its lines' offsets."""
+        self._blocks: dict[int, list[_Block]] = {}
 
     def add(self, source: int, name: str, blocks: Iterator[bytes], again: Rereader | None) -> None:
         """The blocks are held unless `again` gives them. What precedes an error is kept."""
@@ -71,58 +74,50 @@ class Lines:
             if not (again or is_paste):
                 self._held.setdefault(source, []).append(block)
             self._working.append((source, pool().submit(sift, block)))
-            self.settle(WORKERS)
+            self.settle(WORKERS - 1)
 
     def settle(self, unfinished: int = 0) -> None:
         """Waits until only so many blocks are still being sifted."""
         while len(self._working) > unfinished:
             source, future = self._working.popleft()
-            offsets, lines = future.result()
-            before = self.counts.get(source, 0)
-            self.counts[source] = before + len(offsets) - 1
-            self._layouts.setdefault(source, []).append((before, offsets))
-            self._take(Numbered(lines, source, before))
+            sifted, before = future.result(), self.counts.get(source, 0)
+            self.counts[source] = before + sifted.line_count
+            self._blocks.setdefault(source, []).append(_Block(before, sifted.size, sifted.places))
+            self._take(Numbered(sifted.lines, source, before))
 
     def routine(self, gaps: pl.DataFrame) -> list[pl.DataFrame]:
         """The routine lines of each `source` that lie between its lines `after` and `before`, in file order."""
 
         def sift(piece: _Piece) -> pl.DataFrame:
             lines = sieve.split_lines(piece.text)
-            numbers = _numbers(piece.spans).head(lines.height)
-            return sieve.routine(
-                self._catalogue, lines.with_columns(source=pl.lit(piece.source, pl.Int64), line=numbers)
-            )
+            numbers = piece.stretches.select(pl.int_ranges(pl.col("after") + 1, "before").explode().head(lines.height))
+            lines = lines.with_columns(source=pl.lit(piece.source, pl.Int64), line=numbers.to_series())
+            return sieve.routine(self._catalogue, lines)
 
         pieces = (
             piece
-            for (source,), ranges in gaps.partition_by("source", as_dict=True).items()
-            for piece in self._cut_out(source, ranges["after"].to_list(), ranges["before"].to_list())
+            for (source,), wanted in gaps.partition_by("source", as_dict=True).items()
+            for piece in self._cut_out(source, _left_out(self._blocks[source], wanted))
         )
         return side_by_side(sift, pieces)
 
-    def _cut_out(self, source: int, afters: list[int], befores: list[int]) -> Iterator[_Piece]:
-        """The lines between each pair."""
-        layout = self._layouts.get(source, [])
-        again = self._again.get(source)
-        blocks = again([offsets[-1] for _, offsets in layout]) if again else self._held.get(source, [])
-        spans: list[tuple[int, int]] = []
-        pieces = bytearray()
+    def _cut_out(self, source: int, stretches: pl.DataFrame) -> Iterator[_Piece]:
+        again, sizes = self._again.get(source), [block.size for block in self._blocks[source]]
+        blocks = again(sizes) if again else self._held.get(source, [])
+        of_block: dict[int, list[slice]] = {}
+        for index, start, end in stretches["block", "start", "end"].iter_rows():
+            of_block.setdefault(index, []).append(slice(start, end))
+        done = 0
+        texts: list[bytes] = []
         # The first pass has already reported any damage.
         with suppress(Unreadable, OSError):
-            for (before, offsets), block in zip(layout, blocks, strict=False):
-                last = before + len(offsets) - 1
-                touching = slice(bisect_right(befores, before + 1), bisect_left(afters, last))
-                inside = [
-                    (max(a, before), min(b - 1, last)) for a, b in zip(afters[touching], befores[touching], strict=True)
-                ]
-                bounds = offsets.gather([line - before for pair in inside for line in pair]).to_list()
-                pieces += b"".join(block[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
-                spans += inside
-                if len(pieces) > _PIECE_BYTES:
-                    yield _Piece(source, spans, bytes(pieces))
-                    spans, pieces = [], bytearray()
-        if spans:
-            yield _Piece(source, spans, bytes(pieces))
+            for index, block in zip(range(len(sizes)), blocks, strict=False):
+                texts += (block[span] for span in of_block.get(index, ()))
+                if sum(map(len, texts)) > _PIECE_BYTES:
+                    yield _Piece(source, stretches.slice(done, len(texts)), b"".join(texts))
+                    done, texts = done + len(texts), []
+        if texts:
+            yield _Piece(source, stretches.slice(done, len(texts)), b"".join(texts))
 
     def _classify(self, source: int, name: str, block: bytes) -> bytes:
         head = block[: 1 << 16].decode(errors="replace").split("\n")
@@ -134,6 +129,14 @@ class Lines:
         return block
 
 
-def _numbers(spans: Iterable[tuple[int, int]]) -> pl.Series:
-    pairs = pl.DataFrame(spans, schema=["after", "last"], orient="row")
-    return pairs.select(pl.int_ranges(pl.col("after") + 1, pl.col("last") + 1).explode().drop_nulls()).to_series()
+def _left_out(blocks: list[_Block], gaps: pl.DataFrame) -> pl.DataFrame:
+    """The stretches of lines that the sieve left out inside the gaps. None leaves its block, whose ends were kept."""
+    kept = pl.concat([block.places for block in blocks], rechunk=True)
+    of_block = pl.Series([block.places.height for block in blocks]).cum_sum()
+    index = of_block.search_sorted(pl.int_range(kept.height, eager=True), side="right")
+    line = pl.Series([block.before for block in blocks]).gather(index) + kept["line"]
+    inside = pl.int_ranges(line.search_sorted(gaps["after"]), line.search_sorted(gaps["before"]), eager=True)
+    kept, rows = kept.with_columns(block=index, line=line), inside.explode().drop_nulls()
+    above, below = kept[rows], kept[rows + 1]
+    stretches = above.select("block", after="line", before=below["line"], start="end", end=below["start"])
+    return stretches.filter(pl.col("before") - pl.col("after") > 1)

@@ -7,7 +7,8 @@ from collections.abc import Collection
 import polars as pl
 
 from killtrace.clock import DAY, HOUR, SMALL_HOURS
-from killtrace.events import Channel, Kind
+from killtrace.events import POSITION, Channel, Kind
+from killtrace.ingest.threads import side_by_side
 
 # Every zone's offset is a multiple of this.
 ZONE_STEP = 900.0
@@ -17,6 +18,7 @@ TRAITS = [
     pl.col("level").is_not_null().alias("has_level"),
     pl.col("message").str.strip_chars_end(" \t`").hash().alias("key"),
 ]
+_LARGE = 20_000
 _SMALL_HOURS = ((pl.col("t") + HOUR) % DAY) < SMALL_HOURS
 
 
@@ -26,6 +28,19 @@ def order() -> pl.Expr:
     never_back = pl.when(_SMALL_HOURS).then(t).cum_max().over("source")
     timed = pl.when(_SMALL_HOURS & (never_back - t < HOUR)).then(never_back).otherwise(t)
     return timed.forward_fill().backward_fill().over("source").fill_null(pl.col("source").cast(pl.Float64))
+
+
+def picked(events: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
+    """The wanted rows, sorted by POSITION. Of a large table, only the columns that they fill are copied."""
+    indexes = events[POSITION].with_row_index().filter(wanted).sort(POSITION, maintain_order=True)["index"]
+    if events.height < _LARGE:
+        return events[indexes]
+
+    def gathered(column: pl.Series) -> pl.Series:
+        is_filled = column.count() and (column.is_not_null() & wanted).any()
+        return column.rechunk().gather(indexes) if is_filled else column.clear(len(indexes))
+
+    return pl.DataFrame(side_by_side(gathered, events))
 
 
 def without_quotes(records: pl.DataFrame, log_files: Collection[int]) -> pl.DataFrame:

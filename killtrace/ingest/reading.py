@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from killtrace.errors import InputError, cause_of
-from killtrace.events import ROUTINE, Events, Kind, Routine, picked, table, within
+from killtrace.events import ROUTINE, Events, Kind, Routine, table, within
 from killtrace.home import Home, open_home, read_settings, settings_from_text
 from killtrace.ingest import ledgers, recording, traces
 from killtrace.ingest.batches import Batches
@@ -21,7 +21,7 @@ from killtrace.ingest.discovery import File, Group
 from killtrace.ingest.envelope import with_headers
 from killtrace.ingest.lines import Lines
 from killtrace.ingest.logs import Bound, finish_logs
-from killtrace.ingest.merge import order, without_known, zone_offset
+from killtrace.ingest.merge import order, picked, without_known, zone_offset
 from killtrace.ingest.messages import recognise
 from killtrace.ingest.rereading import Rereader, rereader
 from killtrace.ingest.sieve import first_kill_anywhere

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -18,12 +17,15 @@ _FIRST_LINES, _LAST_LINES = 3, 100
 _text = pl.col("text")
 # A copy, since a view would keep its whole block in memory.
 OWN_TEXT = _text + ""
+_NO_PLACES = pl.DataFrame(schema=dict.fromkeys(("line", "start", "end"), pl.UInt32))
 
 
 class Sifted(NamedTuple):
-    offsets: pl.Series
-    """Where each line of the block begins, and the last ends."""
     lines: pl.DataFrame
+    line_count: int
+    size: int
+    places: pl.DataFrame
+    """The `line`, and the `start` and `end` in the block, of each line that was kept, unless all were."""
 
 
 def split_lines(block: bytes) -> pl.DataFrame:
@@ -59,19 +61,20 @@ def first_kill_anywhere(block: bytes, catalogue: Catalogue) -> int | None:
 
 def every_line(block: bytes) -> Sifted:
     lines = split_lines(block)
-    return Sifted(_offsets(block, lines), lines.with_columns(_text.fill_null("")))
+    return Sifted(lines.with_columns(_text.fill_null("")), lines.height, len(block), _NO_PLACES)
 
 
 def outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> Sifted:
     """The lines that are not routine, each parsed as a record if it has the header of Hermes's log files."""
-    lines, sieves = split_lines(block), _sieves(catalogue)
+    lines, sieves = _with_places(block, split_lines(block)), _sieves(catalogue)
     inner = lines.slice(_FIRST_LINES, max(lines.height - _FIRST_LINES - _LAST_LINES, 0))
     marked = _marked(inner, sieves.in_log_file if is_log_file else sieves.anywhere)
     if not is_log_file:
         # Behind another tool's prefix a routine line has to stay, since its neighbours give it its date.
         marked = marked.filter(~marked["text"].str.contains(sieves.routine_record))
     kept = lines.head(_FIRST_LINES).vstack(marked).vstack(lines.slice(_FIRST_LINES + inner.height))
-    return Sifted(_offsets(block, lines), with_headers(kept.lazy().drop_nulls().with_columns(OWN_TEXT), catalogue))
+    records = with_headers(kept.lazy().select("line", OWN_TEXT).drop_nulls(), catalogue)
+    return Sifted(records, lines.height, len(block), kept[_NO_PLACES.columns])
 
 
 def routine(catalogue: Catalogue, lines: pl.DataFrame) -> pl.DataFrame:
@@ -83,18 +86,17 @@ def _marked(lines: pl.DataFrame, markers: str) -> pl.DataFrame:
     return lines.filter(lines["text"].str.contains(markers))
 
 
-def _offsets(block: bytes, lines: pl.DataFrame) -> pl.Series:
+def _with_places(block: bytes, lines: pl.DataFrame) -> pl.DataFrame:
     """From the lines' lengths where those add up, as they do unless bytes were replaced or line ends are mixed."""
     line_end = 1 + block.endswith(b"\r\n")
     ends = lines.select((_text.str.len_bytes().fill_null(0) + line_end).cum_sum()).to_series()
     if ends.is_empty() or ends[-1] != len(block):
         found = [*(match.end() for match in re.finditer(b"\n", block)), len(block)]
         ends = pl.Series(found[: lines.height], dtype=pl.UInt32)
-    return pl.Series([0], dtype=pl.UInt32).append(ends)
+    return lines.hstack([ends.shift(fill_value=0).alias("start"), ends.alias("end")])
 
 
-@dataclass(frozen=True)
-class _Sieves:
+class _Sieves(NamedTuple):
     """Patterns for the lines worth parsing. All but the last begin with literals, which are quick to find."""
 
     in_log_file: str
