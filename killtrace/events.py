@@ -1,7 +1,6 @@
 """The one table that every source is read into, and that the timeline is built from."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from itertools import repeat
@@ -136,8 +135,7 @@ def _values(column: pl.Series) -> Iterable[object]:
 Routine = Callable[[pl.DataFrame], pl.DataFrame]
 
 
-@dataclass(frozen=True)
-class Events:
+class Events(NamedTuple):
     """The events of one home: all but the routine ones, and a way to get those."""
 
     outline: pl.DataFrame

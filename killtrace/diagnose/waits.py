@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from killtrace.clock import DAY, between, to_seconds
 from killtrace.diagnose.limits import Basis, Limits
@@ -19,8 +19,7 @@ _FRESH_HEARTBEAT_S = 150.0
 _SAME_EXECUTION_S = 120.0
 
 
-@dataclass(frozen=True)
-class Wait:
+class Wait(NamedTuple):
     silent_s: float | None
     until: float | None
     """The last moment at which the call is known to have been out."""

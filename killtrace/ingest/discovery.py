@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from killtrace.errors import InputError, cause_of
 from killtrace.home import is_home, is_own, own_home, profiles
@@ -31,8 +31,7 @@ _READ_BY_HOME = {"config.yaml", "state.db", "gateway_state.json", "active_profil
 _NEVER_ENTERED = {"node_modules", "venv", "__pycache__", "__MACOSX", "sessions", "skills", "memories", "hermes-agent"}
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     name: str
     """As reports show it."""
     path: Path

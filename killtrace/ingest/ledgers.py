@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -29,8 +28,7 @@ _SESSION_COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(NamedTuple):
     """Times are on the log's clock, and None where the two clocks cannot be matched."""
 
     ended: float | None
@@ -40,8 +38,7 @@ class Session:
     effort: str | None
 
 
-@dataclass(frozen=True)
-class Execution:
+class Execution(NamedTuple):
     job: str
     started: float
     status: str

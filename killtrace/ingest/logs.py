@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -18,8 +17,7 @@ from killtrace.ingest.merge import TRAITS, order, without_copies, without_quotes
 from killtrace.ingest.messages import recognise
 
 
-@dataclass(frozen=True)
-class Bound:
+class Bound(NamedTuple):
     """A wording that shows which releases can have written the log around it."""
 
     first: float

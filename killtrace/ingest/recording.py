@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
@@ -74,8 +73,7 @@ _REFUSED_WITHIN_S = 1.0
 _PROCESS = pl.concat_str("pid", "instance", separator="-", ignore_nulls=True)
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     """The settings of one process, from this moment on. With no process, of the runs that were not recorded."""
 
     t: float

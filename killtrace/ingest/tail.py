@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -187,8 +186,8 @@ class Tail:
         """A wording still shows the release after its line has been forgotten."""
         for bound in bounds:
             known = self._bounds.get((bound.since, bound.until), bound)
-            self._bounds[bound.since, bound.until] = replace(
-                bound, first=min(known.first, bound.first), last=max(known.last, bound.last)
+            self._bounds[bound.since, bound.until] = bound._replace(
+                first=min(known.first, bound.first), last=max(known.last, bound.last)
             )
         return list(self._bounds.values())
 

@@ -5,7 +5,7 @@ Columns count the healthy bulk and pick the suspects (`suspects`); only those ar
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -18,8 +18,7 @@ from killtrace.timeline.sidecalls import side_timeouts
 from killtrace.timeline.suspects import number_runs, select_suspects, summarise_runs
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     outline: pl.DataFrame
     """The outline's events, each with its `run` where it is tagged."""
     every_run: pl.DataFrame

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -23,8 +23,7 @@ _NUMBER = re.compile(r"v?(\d{1,2})\.(\d{1,4})(?:\.(\d{1,4}))?(?:[.+-]?[a-z][\w.+
 Floors = Mapping[str, float]
 
 
-@dataclass(frozen=True, order=True)
-class Release:
+class Release(NamedTuple):
     number: tuple[int, ...]
 
     @classmethod

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from killtrace.timeouts import client_timers, detectors, supervisors
 from killtrace.timeouts.behaviour import Behaviour, Release, loose_name
@@ -37,8 +38,7 @@ _IN_GATEWAY = ("cron-inactivity", "gateway-inactivity")
 _EVENT_WATCHDOGS = ("first-event", "event-idle", "first-progress")
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(NamedTuple):
     """`nonstream-stale` and `request-timeout` are those of the call with streaming off, even where it streams."""
 
     request: Request  # completed
@@ -123,7 +123,7 @@ class Resolver:
 
     def resolve(self, request: Request) -> Resolution:
         request = self.complete(request)
-        return replace(self._resolve(self._shared(request)), request=request)
+        return self._resolve(self._shared(request))._replace(request=request)
 
     def layer(self, request: Request, killer: str) -> Layer:
         """The layer of that name, on the path that the request must have taken for it to fire."""
