@@ -13,7 +13,7 @@ import atheris
 
 with atheris.instrument_imports(include=["killtrace"]):
     import killtrace
-    from killtrace.api.analyze import analyze
+    from killtrace.api.analyze import analyze, digest
     from killtrace.report.markdown import as_markdown
 
 SAMPLES = Path(__file__).parents[1] / "sample_logs"
@@ -44,9 +44,8 @@ def main():
             shutil.copytree(HOME, home)
             (home / list(SEEDS)[sum(data[:1]) % len(SEEDS)]).write_bytes(data[1:])
             with suppress(killtrace.KilltraceError):
-                report = analyze(home)
-                as_markdown(report).encode()
-                report.model_dump_json()
+                as_markdown(digest(home)).encode()
+                analyze(home).model_dump_json()
 
         atheris.Setup([*sys.argv, str(corpus)], diagnose)
         atheris.Fuzz()

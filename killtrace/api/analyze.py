@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from killtrace.api.studies import PathLike, Paths, Progress, read_studies
 from killtrace.clock import Moment
+from killtrace.diagnose.problems import Digest
 from killtrace.diagnose.results import Report
 from killtrace.diagnose.study import Options
-from killtrace.diagnose.summary import build_report
+from killtrace.diagnose.summary import build_digest, build_report
 from killtrace.privacy import scrubbed
 
 
@@ -35,3 +37,11 @@ def analyze(
     inputs, studies = read_studies(paths, options, rules, progress)
     report = build_report(studies, inputs.skipped)
     return report if raw else scrubbed(report, inputs.secrets)
+
+
+def digest(paths: Paths, *, rules: Iterable[PathLike] = (), progress: Progress | None = None, **choices: Any) -> Digest:
+    """What the terminal and Markdown show of `analyze`, whose options it takes."""
+    options = Options(**choices)
+    inputs, studies = read_studies(paths, options, rules, progress)
+    result = build_digest(studies, inputs.skipped)
+    return result if options.raw else scrubbed(result, inputs.secrets)

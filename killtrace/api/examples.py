@@ -33,7 +33,7 @@ def verdict_faults(verdict: Verdict, rules: tuple[Path, ...]) -> Iterator[tuple[
             continue
         try:
             study = _study(example, rules)
-            fired = [match for match in study.matches if match.finding.verdict == verdict.id]
+            fired = [match for match in study.matches if match.verdict == verdict.id]
         except NothingRecognised:
             yield key, f"no line of its `{key}` example is known as Hermes's"
         except InputError as error:

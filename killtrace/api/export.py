@@ -88,11 +88,12 @@ def _tables(study: Study, first_run: int, first_call: int) -> dict[str, pl.DataF
     tables = Tables(study)
     of_run: dict[int, list[str]] = {}
     of_call: dict[int, list[str]] = {}
-    for finding, (subject, *_) in study.matches:
+    for match in study.matches:
+        subject = match.subjects[0]
         if subject.run:
-            of_run.setdefault(tables.run_ids[subject.run], []).append(finding.verdict)
+            of_run.setdefault(tables.run_ids[subject.run], []).append(match.verdict)
         if subject.call:
-            of_call.setdefault(tables.call_ids[subject.call], []).append(finding.verdict)
+            of_call.setdefault(tables.call_ids[subject.call], []).append(match.verdict)
     bases = pl.DataFrame(
         [(str(basis.resolver.release), basis.known) for basis in tables.bases],
         schema={"hermes_version": pl.String, "config_known": pl.Boolean},

@@ -40,11 +40,10 @@ def illustrate(
     inputs, studies = read_studies(paths, options, rules, progress)
     report = build_report(studies, inputs.skipped)
     homes = [Picks(study) for study in studies]
-    picks = {key: pick for home in homes for key, pick in home.of_finding.items()}
-    matches = {id(match.finding): match for study in studies for match in study.matches}
+    drawable = {id(match.finding): (pick, match) for home in homes for match, pick in home.of_match.items()}
     chosen = set(map(id, choose(report.findings)))
-    wanted = {index: id(one) for index, one in enumerate(report.findings) if id(one) in chosen}
-    waterfalls = draw([(picks[key], matches[key]) for key in wanted.values()], _MOST_BARS)
+    wanted = {index: drawable[id(one)] for index, one in enumerate(report.findings) if id(one) in chosen}
+    waterfalls = draw(list(wanted.values()), _MOST_BARS)
     latest = None if wanted else max((p for home in homes for p in home.first(1)), key=lambda p: p.rank, default=None)
     charts, other_models = durations(studies, _MOST_MODELS)
     result = IllustratedReport(

@@ -61,5 +61,5 @@ def draw_run(
 
 
 def _named(pick: Pick, number: int) -> OtherRun:
-    verdicts = dict.fromkeys(match.finding.verdict for match in pick.matches)
+    verdicts = dict.fromkeys(match.verdict for match in pick.matches)
     return OtherRun(**name_of(pick.study, pick.run), number=number, verdicts=list(verdicts))

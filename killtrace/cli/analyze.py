@@ -40,15 +40,28 @@ def command(paths: tuple[str, ...], output_format: str, output: Path | None, **c
         output_format = _FORMAT_OF_SUFFIX.get(output.suffix.lower(), output_format)
     if output_format == "html":
         _write_page(paths, output, choices)
-        return
+    elif output_format == "json":
+        _write_json(paths, output, choices)
+    else:
+        _write_digest(paths, output, choices, output_format)
+
+
+def _write_json(paths: tuple[str, ...], output: Path | None, choices: dict[str, Any]) -> None:
     from killtrace.api.analyze import analyze
 
     with reading_progress() as progress:
         report = analyze(paths, progress=progress, **choices)
     with destination(output) as file:
-        if output_format == "json":
-            echo_json(report, file)
-        elif output_format == "markdown":
+        echo_json(report, file)
+
+
+def _write_digest(paths: tuple[str, ...], output: Path | None, choices: dict[str, Any], output_format: str) -> None:
+    from killtrace.api.analyze import digest
+
+    with reading_progress() as progress:
+        report = digest(paths, progress=progress, **choices)
+    with destination(output) as file:
+        if output_format == "markdown":
             from killtrace.report.markdown import as_markdown
 
             click.echo(as_markdown(report), file, nl=False)

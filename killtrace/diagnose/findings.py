@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property, partial
 
 import polars as pl
 
 from killtrace.clock import stamp
 from killtrace.diagnose.conditions import evaluate
 from killtrace.diagnose.evidence import cite
+from killtrace.diagnose.facts import Facts
 from killtrace.diagnose.limits import Basis, Limits
-from killtrace.diagnose.results import AttemptSummary, Evidence, Finding
+from killtrace.diagnose.results import AttemptSummary, Confidence, Evidence, Finding, Severity
 from killtrace.diagnose.subjects import Subject
 from killtrace.diagnose.verdicts import Verdict, Wording
 from killtrace.diagnose.waits import stale_threshold
@@ -31,11 +31,35 @@ _LEAST_LIMIT_S = 300
 _WHOLE_ANSWER = ("nonstream-stale", "request-timeout")
 
 
-class Match(NamedTuple):
-    """A finding, and the subjects behind it in time order."""
+@dataclass(eq=False)
+class Match:
+    """A verdict on one incident: enough of its Finding to count and rank it. Most are never put into words."""
 
-    finding: Finding
+    verdict: str
+    severity: Severity
+    priority: int
+    confidence: Confidence
+    home: str
+    job: str | None
+    provider: str | None
+    model: str | None
+    time: str | None
+    call: int | None
+    killer: str | None
+    cause: str | None
+    logged_threshold_s: float | None
+    time_lost_s: float | None
+    fix: Fix | None
     subjects: list[Subject]
+    """In time order."""
+    word: Callable[[Match], Finding]
+
+    @cached_property
+    def finding(self) -> Finding:
+        return self.word(self)
+
+
+_KNOWN_UNWORDED = [field.name for field in fields(Match) if field.name in Finding.model_fields]
 
 
 class Findings:
@@ -65,46 +89,52 @@ class Findings:
             group[-1].facts.matching, group[-1].facts.lost_s = len(group), _time_lost(group)
         wording = Wording(verdict, [group[-1].facts for group in incidents])
         for row, group in enumerate(incidents):
-            yield Match(self._finding(verdict, group, wording, row), group)
+            subject = group[-1]
+            facts, basis, action = subject.facts, subject.basis, wording.fix(row)
+            logged = subject.lines[0].threshold if _layer(facts) == subject.lines[0].killer else None
+            # A fix doubles the limit anyway, which covers any retry that stayed near it.
+            longer = facts.retry_s if (facts.retry_s or 0) > 1.5 * (logged or 0) else None
+            needed = _NEED_STEP_S * math.ceil((longer or 0) / _NEED_STEP_S)
+            yield Match(
+                verdict=verdict.id,
+                severity=wording.severity(row),
+                priority=verdict.priority,
+                confidence=wording.confidence(row),
+                home=self._found.name,
+                job=facts.job,
+                provider=facts.provider,
+                model=facts.model,
+                time=stamp(group[0].lines[0].t),
+                call=facts.call_number,
+                killer=facts.killer,
+                cause=facts.cause,
+                logged_threshold_s=logged,
+                time_lost_s=facts.lost_s,
+                fix=self._fix(action, basis, _lever(subject, action), needed, logged) if action and basis else None,
+                subjects=group,
+                word=partial(self._finding, wording, row),
+            )
 
-    def _finding(self, verdict: Verdict, group: list[Subject], wording: Wording, row: int) -> Finding:
-        subject = group[-1]
-        facts, run, call, basis = subject.facts, subject.run, subject.call, subject.basis
-        line = subject.lines[0]
-        # For an open call, the limit in question is that of the watchdog that did not fire.
-        layer = (facts.watchdog or facts.backstop) if facts.hung else facts.killer
-        logged = line.threshold if layer == line.killer else None
-        steps, mismatch = self._arithmetic(basis, layer, logged) if basis else ([], None)
+    def _finding(self, wording: Wording, row: int, match: Match) -> Finding:
+        subject = match.subjects[-1]
+        facts, run, basis = subject.facts, subject.run, subject.basis
+        # A later verdict may have counted other attempts of this call.
+        facts.matching, facts.lost_s = len(match.subjects), match.time_lost_s
+        layer = _layer(facts)
+        steps, mismatch = self._arithmetic(basis, layer, match.logged_threshold_s) if basis else ([], None)
         if facts.killer in CLIENT_TIMERS and facts.age_s and facts.age_s + 1 < (facts.threshold_s or 0):
             mismatch = "It fired sooner than that, so other settings or another release were in force."
-        action = wording.fix(row)
-        # A fix doubles the limit anyway, which covers any retry that stayed near it.
-        longer = facts.retry_s if (facts.retry_s or 0) > 1.5 * (logged or 0) else None
-        needed = _NEED_STEP_S * math.ceil((longer or 0) / _NEED_STEP_S)
         return Finding(
-            verdict=verdict.id,
-            severity=wording.severity(row),
-            priority=verdict.priority,
-            confidence=wording.confidence(row),
+            **{name: getattr(match, name) for name in _KNOWN_UNWORDED},
             summary=wording.summary(row),
-            home=self._found.name,
             session=facts.session,
-            job=facts.job,
             job_name=showable_name(run.job_name) if run else None,
             platform=facts.platform,
-            provider=facts.provider,
-            model=facts.model,
-            time=stamp(group[0].lines[0].t),
-            call=facts.call_number,
-            killer=facts.killer,
-            cause=facts.cause,
             recovered=facts.call_outcome == Outcome.COMPLETED,
             hermes_version=facts.hermes_version or str(self._limits.today.release),
-            logged_threshold_s=logged,
             recomputed_threshold_s=basis.recomputed(layer) if basis else None,
             steps=steps,
             mismatch=mismatch,
-            time_lost_s=facts.lost_s,
             attempts=[
                 AttemptSummary(
                     start=stamp(one.start),
@@ -113,11 +143,10 @@ class Findings:
                     outcome=one.outcome,
                     killer=one.killer,
                 )
-                for one in _distinct_attempts(call)
+                for one in _distinct_attempts(subject.call)
             ],
-            evidence=self._evidence(group),
+            evidence=self._evidence(match.subjects),
             advice=wording.advice(row),
-            fix=self._fix(action, basis, _lever(subject, action), needed, logged) if action and basis else None,
         )
 
     def _evidence(self, group: list[Subject]) -> list[Evidence]:
@@ -182,6 +211,11 @@ class Findings:
         target = min([suited, *(limit / 2 for limit in outer if limit)])
         detector = "stream-stale" if resolution.streams else "nonstream-stale"
         return give_up_sooner(resolver, request, detector, target) or give_up_sooner(resolver, request, None, target)
+
+
+def _layer(facts: Facts) -> str | None:
+    """For an open call, the limit in question is that of the watchdog that did not fire."""
+    return (facts.watchdog or facts.backstop) if facts.hung else facts.killer
 
 
 def _distinct_attempts(call: Call | None) -> list[Attempt]:

@@ -152,3 +152,7 @@ class Report(Model):
     notes: list[str] = Field(description="What the input cannot show, and what would show it.")
     read: list[FileRead]
     skipped: list[Skipped]
+
+    @property
+    def has_kills(self) -> bool:
+        return bool(self.kills)

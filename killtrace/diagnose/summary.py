@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from heapq import merge
+from typing import Any
 
 import polars as pl
 
 from killtrace.clock import stamp
+from killtrace.diagnose.findings import Match
 from killtrace.diagnose.notes import notes
+from killtrace.diagnose.problems import Digest, problems
 from killtrace.diagnose.results import FileRead, HomeSummary, Report, Skipped, Slowest, Summary
 from killtrace.diagnose.study import Study
 from killtrace.diagnose.subjects import Subject
@@ -19,22 +22,35 @@ from killtrace.timeouts import ConfigWarning, describe_releases, lint
 
 
 def build_report(studies: Sequence[Study], skipped: Sequence[Skipped]) -> Report:
+    return Report(
+        findings=[match.finding for match in _matches(studies)],
+        kills=list(merge(*(study.kills() for study in studies), key=lambda kill: kill.time or "")),
+        **_context(studies, skipped),
+    )
+
+
+def build_digest(studies: Sequence[Study], skipped: Sequence[Skipped]) -> Digest:
+    has_kills = any(next(study.kills(), None) for study in studies)
+    return Digest(problems=problems(_matches(studies)), has_kills=has_kills, **_context(studies, skipped))
+
+
+def _matches(studies: Sequence[Study]) -> Iterable[Match]:
+    return merge(*(study.matches for study in studies), key=lambda match: match.time or "")
+
+
+def _context(studies: Sequence[Study], skipped: Sequence[Skipped]) -> dict[str, Any]:
     def labelled(study: Study, note: str) -> str:
         return f"{study.input.name}: {note}" if len(studies) > 1 and study.input.name else note
 
-    return Report(
-        homes=[home_summary(study) for study in studies],
-        summary=_summary(studies),
-        findings=list(
-            merge(*([match.finding for match in study.matches] for study in studies), key=lambda one: one.time or "")
-        ),
-        kills=list(merge(*(study.kills() for study in studies), key=lambda kill: kill.time or "")),
-        in_flight=[call for study in studies for call in study.in_flight()],
-        config_warnings=[warning for study in studies for warning in config_warnings(study)],
-        notes=[labelled(study, note) for study in studies for note in notes(study)],
-        read=[file for study in studies for file in _files_read(study)],
-        skipped=list(skipped),
-    )
+    return {
+        "homes": [home_summary(study) for study in studies],
+        "summary": _summary(studies),
+        "in_flight": [call for study in studies for call in study.in_flight()],
+        "config_warnings": [warning for study in studies for warning in config_warnings(study)],
+        "notes": [labelled(study, note) for study in studies for note in notes(study)],
+        "read": [file for study in studies for file in _files_read(study)],
+        "skipped": list(skipped),
+    }
 
 
 def home_summary(study: Study) -> HomeSummary:
@@ -71,7 +87,7 @@ def _summary(studies: Sequence[Study]) -> Summary:
         subject
         for study in studies
         for match in study.matches
-        if match.finding.severity != "note"
+        if match.severity != "note"
         for subject in match.subjects
     }
     troubled = (call for study in studies for run in study.runs if run.answers for call in run.calls)

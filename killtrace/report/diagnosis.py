@@ -5,20 +5,20 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
-from killtrace.diagnose.results import NO_MATCH, AttemptSummary, Finding, Report
-from killtrace.report import problems as words
+from killtrace.diagnose.problems import Digest, Problem
+from killtrace.diagnose.results import NO_MATCH, AttemptSummary, Finding
+from killtrace.report import words
 from killtrace.report.page import SEVERITY_STYLES, Page, add_fix, add_warnings
-from killtrace.report.problems import Problem
 from killtrace.text import count, duration, inert
 
 _IN_FULL, _MOST_LINES, _MOST_ATTEMPTS, _MOST_EVIDENCE = 6, 12, 5, 4
 
 
-def print_report(terminal: Console, report: Report) -> None:
-    page, found = Page(terminal.width), words.problems(report.findings)
+def print_report(terminal: Console, report: Digest) -> None:
+    page, found = Page(terminal.width), report.problems
     # No-break spaces keep each part of the headline on one line.
     page.add(" · ".join(part.replace(" ", "\xa0") for part in words.headline(report, found).split(" · ")), "bold")
-    if clear := words.all_clear(report):
+    if clear := words.all_clear(report, found):
         page.gap()
         page.add(clear)
     full = [problem for problem in found if problem.example.severity != "note"][:_IN_FULL] or found[: len(found) == 1]
@@ -103,7 +103,7 @@ def _briefly(page: Page, rest: list[Problem]) -> None:
         )
 
 
-def _in_flight(page: Page, report: Report) -> None:
+def _in_flight(page: Page, report: Digest) -> None:
     calls = [call for call in report.in_flight if not call.hung]
     if calls:
         page.gap()
@@ -113,7 +113,7 @@ def _in_flight(page: Page, report: Report) -> None:
         page.add(f"and {more:,} more", "cyan", head="in flight: ")
 
 
-def _provenance(page: Page, report: Report) -> None:
+def _provenance(page: Page, report: Digest) -> None:
     for note in [note for note in report.notes if note != NO_MATCH][:_MOST_LINES]:
         page.add(note, head="note: ")
     for home in report.homes[:_MOST_ATTEMPTS]:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from killtrace.diagnose.results import Report
+from killtrace.diagnose.problems import Digest, Problem
 from killtrace.privacy import public_text
-from killtrace.report import problems as words
-from killtrace.report.problems import Problem
+from killtrace.report import words
 from killtrace.text import inert
 
 _IN_FULL, _MOST_EVIDENCE = 10, 8
@@ -17,7 +16,7 @@ _ACTIVE = re.compile(r"[\\`*\[\]<>|~$&!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 _MENTION = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=//)")
 
 
-def as_markdown(report: Report) -> str:
+def as_markdown(report: Digest) -> str:
     return public_text("\n".join(_lines(report))) + "\n"
 
 
@@ -26,10 +25,10 @@ def plain(text: str) -> str:
     return _MENTION.sub("\u200b", _ACTIVE.sub(r"\\\g<0>", inert(public_text(text))))
 
 
-def _lines(report: Report) -> Iterator[str]:
-    found = words.problems(report.findings)
+def _lines(report: Digest) -> Iterator[str]:
+    found = report.problems
     yield from ("## killtrace report", "", plain(words.headline(report, found)))
-    if clear := words.all_clear(report):
+    if clear := words.all_clear(report, found):
         yield from ("", plain(clear))
     full = [problem for problem in found if problem.example.severity != "note"][:_IN_FULL]
     for problem in full:

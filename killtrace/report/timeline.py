@@ -7,10 +7,11 @@ from rich.console import Console
 from rich.text import Text
 
 from killtrace.diagnose.drawing.results import Bar, RunTimeline, Waterfall
-from killtrace.report import problems
+from killtrace.diagnose.problems import problems
 from killtrace.report import waterfall as words
 from killtrace.report.page import SEVERITY_STYLES, Page
 from killtrace.report.waterfall import Scale
+from killtrace.report.words import files_skipped
 from killtrace.text import inert, seconds
 
 _TONES = {"killed": "red", "waiting": "cyan", "answered": "green", "other": "dim"}
@@ -41,7 +42,7 @@ def print_timeline(terminal: Console, timeline: RunTimeline) -> None:
         _other_runs(page, timeline)
     else:
         page.add("There is no run to draw.")
-    unread = [text for text, unreadable in problems.files_skipped(timeline.skipped) if unreadable]
+    unread = [text for text, unreadable in files_skipped(timeline.skipped) if unreadable]
     if timeline.notes or unread:
         page.gap()
     for note in timeline.notes:
@@ -131,11 +132,11 @@ def _track(bar: Bar, run: Waterfall, scale: Scale, width: int) -> Text:
 
 
 def _findings(page: Page, timeline: RunTimeline) -> None:
-    found = problems.problems(timeline.findings)
+    found = problems(timeline.findings)
     if found:
         page.gap()
     for problem in found[:_MOST_PROBLEMS]:
-        incidents = f" {problem.when}:" if problem.findings[1:] else ""
+        incidents = f" {problem.when}:" if problem.incidents > 1 else ""
         first = len(page.lines)
         page.add(f"{problem.label}{incidents} {problem.example.summary}", hang=2)
         page.lines[first].stylize(SEVERITY_STYLES[problem.example.severity], 0, len(problem.label))

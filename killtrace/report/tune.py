@@ -11,7 +11,7 @@ from rich.text import Text
 
 from killtrace.diagnose.tuning.replay import Casualty
 from killtrace.diagnose.tuning.results import Action, Effect, HomeTuning, Route, RouteChange, Tightest, Tuning, WhatIf
-from killtrace.report import problems as words
+from killtrace.report import words
 from killtrace.report.page import Page, add_fix, add_warnings
 from killtrace.text import count, duration, first_few, inert, located, seconds
 

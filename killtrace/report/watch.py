@@ -9,8 +9,9 @@ from rich.live import Live
 from rich.text import Text
 
 from killtrace.api.watching.results import CallEnded, CallUpdate, NewFinding, Notice, Status, Tick, Update, WatchedCall
+from killtrace.diagnose.problems import Problem
 from killtrace.diagnose.results import Finding
-from killtrace.report import problems as words
+from killtrace.report import words
 from killtrace.report.diagnosis import add_problem
 from killtrace.report.page import Page
 from killtrace.text import count, duration, inert
@@ -77,7 +78,7 @@ def _print_update(terminal: Console, update: Update) -> None:
 def _print_findings(terminal: Console, findings: list[Finding], replaces: str | None = None) -> None:
     for finding in findings:
         page = Page(terminal.width)
-        add_problem(page, words.Problem([finding]), set())
+        add_problem(page, Problem.of([finding]), set())
         if replaces:
             page.add(f"This replaces {replaces}.", head="  ")
         page.lines = [*page.lines[1:], Text()]
@@ -124,7 +125,7 @@ def _ended(update: CallEnded) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    problem = words.Problem([finding])
+    problem = Problem.of([finding])
     about = " · ".join(filter(None, (problem.subject, finding.session, f"confidence {finding.confidence}")))
     return f"{problem.label} {about}: {finding.summary}" + "".join(
         f" ({words.place(line)})" for line in finding.evidence[:1]

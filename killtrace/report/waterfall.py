@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from killtrace.clock import DAY, HOUR, spoken
 from killtrace.diagnose.drawing.results import Bar, Fold, LimitSource, RunName, Waterfall
-from killtrace.report.problems import route
+from killtrace.diagnose.problems import route
 from killtrace.text import count, duration, located, seconds
 
 _STEPS_S = (1, 2, 5, 10, 20, 30, *(60 * n for n in (1, 2, 3, 5, 10, 15, 30)), *(HOUR * n for n in (1, 2, 3, 6, 12)))

@@ -1,6 +1,7 @@
 """A layer's value, built up step by step so that it can be explained."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from killtrace.text import count, seconds
@@ -8,7 +9,8 @@ from killtrace.timeouts.reader import Reader, Setting
 from killtrace.timeouts.schema import Tiers
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Step:
     text: str
     key: str | None = None  # the dotted key or variable that the step is about
     file: str | None = None

@@ -7,8 +7,9 @@ from written_logs import Log
 
 from killtrace.api.analyze import analyze
 from killtrace.api.illustrate import illustrate
+from killtrace.diagnose.problems import problems
 from killtrace.privacy import rewritten
-from killtrace.report import problems
+from killtrace.report import words
 from killtrace.report.html import as_html, to_draw
 
 HOSTILE = "\"'><script>alert(1)</script><img src=x onerror=alert(1)>`<b>`\x1b[31m\u202e"
@@ -48,10 +49,10 @@ def page_of(illustrated):
 
 def test_every_incident_is_worded_as_the_report_words_it(case):
     illustrated = illustrate(case.input, **case.hints, choose=to_draw)
-    page, found = page_of(illustrated), problems.problems(illustrated.report.findings)
+    page, found = page_of(illustrated), problems(illustrated.report.findings)
     assert page.is_inert
     assert len(illustrated.waterfalls) == len(illustrated.report.findings)
-    assert all(part in page.text for part in problems.headline(illustrated.report, found).split(" · "))
+    assert all(part in page.text for part in words.headline(illustrated.report, found).split(" · "))
     for finding in illustrated.report.findings:
         assert finding.summary.replace("`", "") in page.text
         assert all(text in page.text for text in (*finding.steps, finding.evidence[0].text))

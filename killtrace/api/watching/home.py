@@ -116,7 +116,7 @@ class WatchedHome:
 
     def _new_findings(self, study: Study, epoch: float) -> Iterator[NewFinding]:
         held, self._held = self._held, {}
-        holding = {(_incident(match.subjects[-1]), match.finding.verdict) for match in study.matches}
+        holding = {(_incident(match.subjects[-1]), match.verdict) for match in study.matches}
         for match in study.matches:
             incident, finding = _incident(match.subjects[-1]), match.finding
             told = {verdict for key in self._keys(match) for verdict in self._told.get(key, ())}
@@ -135,7 +135,7 @@ class WatchedHome:
 
     def _mark_told(self, match: Match) -> None:
         for key in self._keys(match):
-            self._told.setdefault(key, set()).add(match.finding.verdict)
+            self._told.setdefault(key, set()).add(match.verdict)
 
     def _forget_the_past(self, study: Study, epoch: float) -> Study:
         """What is left of an incident may read as another, so all that the shorter tail shows counts as told."""

@@ -35,7 +35,7 @@ class Pick:
 
     @property
     def rank(self) -> tuple[int, float]:
-        trouble = max((1 if match.finding.severity == "note" else 2 for match in self.matches), default=0)
+        trouble = max((1 if match.severity == "note" else 2 for match in self.matches), default=0)
         return trouble, self.run.last.order
 
 
@@ -57,12 +57,11 @@ class Picks:
             pl.DataFrame(ends, schema=_POSITION, orient="row"), on=list(_POSITION), how="semi", nulls_equal=True
         )
         self._bulk = study.every_run.join(rebuilt, on="run", how="anti")
-        self.of_finding: dict[int, Pick] = {}
-        """By the finding's `id`."""
+        self.of_match: dict[Match, Pick] = {}
         for match in study.matches:
             subject = match.subjects[-1]
             pick = owners.get(subject.call or subject.run or subject) or self._around(subject)
-            self.of_finding[id(match.finding)] = owners[subject] = pick
+            self.of_match[match] = owners[subject] = pick
             pick.matches.append(match)
 
     def __len__(self) -> int:

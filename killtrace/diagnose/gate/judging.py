@@ -36,11 +36,11 @@ class Charge:
 
 
 def charges_of(study: Study) -> Iterator[Charge]:
-    for finding, subjects in study.matches:
+    for match in study.matches:
         # Rotation takes an incident's first lines first.
-        line = subjects[-1].lines[0]
-        killed = [subject for subject in subjects if subject.facts.killer]
-        yield Charge(finding, fingerprint(finding.verdict, line.t, line.session, line.model), killed)
+        line = match.subjects[-1].lines[0]
+        killed = [subject for subject in match.subjects if subject.facts.killer]
+        yield Charge(match.finding, fingerprint(match.verdict, line.t, line.session, line.model), killed)
 
 
 def calls_in(study: Study) -> int:

@@ -40,12 +40,12 @@ class Adviser:
         self._unfixable: dict[Key, str] = {}
         keys = RouteKeys(today)
         for match in self._study.matches:
-            finding, facts = match.finding, match.subjects[-1].facts
+            facts = match.subjects[-1].facts
             key = keys.of(facts)
-            if finding.fix:
+            if match.fix:
                 self.incidents.setdefault(key, []).append(match)
             elif facts.hung or facts.killer in LAYERS:
-                self._unfixable[key] = f"{finding.summary} {finding.advice}"
+                self._unfixable[key] = f"{match.finding.summary} {match.finding.advice}"
 
     def advise(self, key: Key, usage: Usage, tightest: Tightest | None) -> Advice:
         incidents = self.incidents.get(key, [])
@@ -91,7 +91,7 @@ class Adviser:
         cut = _calls(incidents)
         retries = [retry for match in incidents if (retry := _retry_s(match))]
         reason = [f"A timer cut {count(cut, 'call')} while the model may have been working."]
-        if all(match.finding.killer in SUPERVISORS for match in incidents):
+        if all(match.killer in SUPERVISORS for match in incidents):
             reason = [incidents[-1].finding.summary]
         if retries:
             reason.append(f"The {'slowest ' if retries[1:] else ''}retry answered in {duration(max(retries))}.")
@@ -103,7 +103,7 @@ class Adviser:
         """One fix for each layer, as many as go together. Of shorter limits it too takes the highest."""
         by_layer: dict[str, Fix] = {}
         # Without its provider a fix can only set a variable, which reaches every model.
-        narrow = [match for match in incidents if match.finding.provider] or incidents
+        narrow = [match for match in incidents if match.provider] or incidents
         for fix in sorted(map(_fix, narrow), key=lambda fix: fix.limit_s, reverse=True):
             by_layer.setdefault(fix.limits[0].layer, fix)
         fixes = tuple(by_layer.values())
@@ -162,8 +162,8 @@ class Adviser:
 
 
 def _fix(match: Match) -> Fix:
-    assert match.finding.fix
-    return match.finding.fix
+    assert match.fix
+    return match.fix
 
 
 def _waits_longer(fix: Fix) -> bool:
@@ -187,7 +187,7 @@ def _already_fixed(match: Match) -> bool:
     if facts.killer == "breaker":
         then = subject.background[-1].threshold if subject.background else None
     else:
-        then = match.finding.logged_threshold_s or (facts.waited_s if facts.killer == fix.limits[0].layer else None)
+        then = match.logged_threshold_s or (facts.waited_s if facts.killer == fix.limits[0].layer else None)
     if not (facts.config_known and then and today):
         return False
     if _waits_longer(fix):

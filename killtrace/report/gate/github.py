@@ -7,10 +7,10 @@ from pathlib import Path
 
 from killtrace.clock import spoken
 from killtrace.diagnose.gate.results import CheckResult
+from killtrace.diagnose.problems import Problem
 from killtrace.report.gate.text import Block, blocks, remarks, remedy
 from killtrace.report.gate.workspace import in_workspace
 from killtrace.report.markdown import plain, problem_section, section
-from killtrace.report.problems import Problem
 from killtrace.text import inert
 
 # GitHub shows ten error annotations of a step, and refuses a summary of over 1 MiB.
@@ -61,7 +61,7 @@ def _annotation(*lines: str, **properties: str | int | None) -> str:
 def _block(result: CheckResult, block: Block) -> Iterator[str]:
     """One failure in full, and a row for each."""
     findings = sorted((ruling.finding for ruling in block.rulings), key=lambda finding: finding.time or "")
-    yield from problem_section(Problem([finding.model_copy(update={"home": ""}) for finding in findings]))
+    yield from problem_section(Problem.of([finding.model_copy(update={"home": ""}) for finding in findings]))
     yield from ("", "| Where | When | What |", "|---|---|---|")
     for ruling in block.rulings[:_MOST_ROWS]:
         cells = (result.place_of(ruling.finding.evidence[0]), spoken(ruling.finding.time), ruling.sentence)

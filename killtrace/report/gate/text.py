@@ -11,8 +11,9 @@ from rich.text import Text
 
 from killtrace.clock import spoken
 from killtrace.diagnose.gate.results import BaselineUse, CheckedInput, CheckResult, Ruling
+from killtrace.diagnose.problems import Problem, grouped, route
 from killtrace.diagnose.results import Finding
-from killtrace.report import problems as words
+from killtrace.report import words
 from killtrace.report.page import Page, add_fix
 from killtrace.text import count, first_few, inert
 
@@ -30,7 +31,7 @@ class Block:
 
     @property
     def title(self) -> str:
-        return f"{self.label} {words.route(self.example)}".rstrip()
+        return f"{self.label} {route(self.example)}".rstrip()
 
 
 def blocks(inputs: Iterable[CheckedInput]) -> list[Block]:
@@ -38,11 +39,12 @@ def blocks(inputs: Iterable[CheckedInput]) -> list[Block]:
     merged: dict[object, Block] = {}
     for one in inputs:
         rulings = {id(ruling.finding): ruling for ruling in one.failures}
-        for problem in words.problems(ruling.finding for ruling in rulings.values()):
+        for findings in grouped(ruling.finding for ruling in rulings.values()):
+            problem = Problem.of(findings)
             example = problem.example
-            key = (problem.label, words.route(example), example.advice, example.fix and example.fix.diff)
+            key = (problem.label, route(example), example.advice, example.fix and example.fix.diff)
             block = merged.setdefault(key, Block(problem.label, example))
-            block.rulings += [rulings[id(finding)] for finding in problem.findings]
+            block.rulings += [rulings[id(finding)] for finding in findings]
     return sorted(merged.values(), key=lambda block: (block.example.severity != "error", block.example.priority))
 
 

@@ -13,7 +13,8 @@ from markupsafe import Markup
 from killtrace import __version__, text
 from killtrace.clock import spoken
 from killtrace.diagnose.drawing.results import IllustratedReport
-from killtrace.report import problems, waterfall
+from killtrace.diagnose.problems import problems, route
+from killtrace.report import waterfall, words
 from killtrace.report.html import charts
 from killtrace.report.html.incidents import sections, to_draw
 
@@ -23,12 +24,12 @@ __all__ = ["as_html", "to_draw"]
 def as_html(illustrated: IllustratedReport) -> str:
     """`illustrated` should have the waterfalls that `to_draw` chooses."""
     style = (files(__name__) / "templates" / "page.css").read_text(encoding="utf-8")
-    found = problems.problems(illustrated.report.findings)
+    found = problems(illustrated.report.findings)
     page = _template().render(
         page=illustrated,
         report=illustrated.report,
         found=found,
-        sections=sections(found, illustrated),
+        sections=sections(illustrated),
         style=Markup(style),
         style_hash=Markup(b64encode(sha256(style.encode()).digest()).decode()),
         version=__version__,
@@ -47,7 +48,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=problems, rows=waterfall, charts=charts, text=text, spoken=spoken)
+    environment.globals.update(words=words, route=route, rows=waterfall, charts=charts, text=text, spoken=spoken)
     environment.filters["percent"] = lambda share: f"{round(share * 100, 2):g}%"
     return environment.get_template("page.html")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from killtrace.diagnose.drawing.results import IllustratedReport, Waterfall
+from killtrace.diagnose.problems import Problem, grouped
 from killtrace.diagnose.results import Finding
-from killtrace.report.problems import Problem, problems
 
 _MOST_PROBLEMS, _MOST_INCIDENTS, _MOST_OF_ONE_PROBLEM, _MOST_OPEN = 30, 60, 10, 6
 
@@ -28,23 +28,24 @@ class Section:
 
     @property
     def left_out(self) -> int:
-        return len(self.problem.findings) - 1 - len(self.others)
+        return self.problem.incidents - 1 - len(self.others)
 
 
 def to_draw(findings: Sequence[Finding]) -> list[Finding]:
     """Each problem's example, then the latest other incident of each, and so on."""
     queues = []
-    for problem in problems(findings)[:_MOST_PROBLEMS]:
-        example = problem.example
-        latest = [one for one in problem.findings[: -_MOST_OF_ONE_PROBLEM - 1 : -1] if one is not example]
+    for group in grouped(findings)[:_MOST_PROBLEMS]:
+        example = Problem.of(group).example
+        latest = [one for one in group[: -_MOST_OF_ONE_PROBLEM - 1 : -1] if one is not example]
         queues.append([example, *latest][:_MOST_OF_ONE_PROBLEM])
     return [one for one in chain.from_iterable(zip_longest(*queues)) if one][:_MOST_INCIDENTS]
 
 
-def sections(found: Sequence[Problem], illustrated: IllustratedReport) -> list[Section]:
+def sections(illustrated: IllustratedReport) -> list[Section]:
     runs = {id(illustrated.report.findings[index]): run for index, run in illustrated.waterfalls.items()}
     made: list[Section] = []
-    for number, problem in enumerate(found[:_MOST_PROBLEMS], 1):
+    for number, group in enumerate(grouped(illustrated.report.findings)[:_MOST_PROBLEMS], 1):
+        problem = Problem.of(group)
         example = problem.example
         run, diff = runs.get(id(example)), example.fix and example.fix.diff
         in_view = [one for one in made if one.open]
@@ -56,9 +57,7 @@ def sections(found: Sequence[Problem], illustrated: IllustratedReport) -> list[S
                 run=run,
                 drawn_in=next((one for one in in_view if run and one.run == run), None),
                 fixed_in=next((one for one in in_view if (fix := one.problem.example.fix) and fix.diff == diff), None),
-                others=[
-                    (one, runs[id(one)]) for one in reversed(problem.findings) if id(one) in runs and one is not example
-                ],
+                others=[(one, runs[id(one)]) for one in reversed(group) if id(one) in runs and one is not example],
             )
         )
     return made

@@ -1,76 +1,13 @@
-"""Findings as a reader wants them: repeats counted, the worst first. Every format words them from here."""
+"""The sentences that every format shares."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, get_args
 
 from killtrace.clock import spoken
-from killtrace.diagnose.results import (
-    NO_MATCH,
-    Confidence,
-    Evidence,
-    Finding,
-    HomeSummary,
-    InFlight,
-    Report,
-    Severity,
-    Skipped,
-)
+from killtrace.diagnose.problems import Digest, Problem, route
+from killtrace.diagnose.results import NO_MATCH, Evidence, Finding, HomeSummary, InFlight, Report, Skipped
 from killtrace.text import count, duration, first_few, located, seconds
-
-if TYPE_CHECKING:
-    from killtrace.diagnose.drawing.results import Bar
-
-
-@dataclass(frozen=True)
-class Problem:
-    """The findings of one verdict that have one remedy, in time order."""
-
-    findings: list[Finding]
-
-    @cached_property
-    def example(self) -> Finding:
-        """The latest of those that are surest, and that ask for the longest limit."""
-        return min(
-            reversed(self.findings),
-            key=lambda one: (get_args(Confidence).index(one.confidence), -(one.fix.limit_s if one.fix else 0)),
-        )
-
-    @property
-    def label(self) -> str:
-        return f"{self.example.severity}[{self.example.verdict}]"
-
-    @property
-    def subject(self) -> str:
-        one = self.example
-        job = f"job {one.job_name or one.job}" if len({f.job for f in self.findings}) == 1 and one.job else None
-        return ", ".join(filter(None, (one.home, job or (one.job_name and f"job {one.job_name}"), route(one))))
-
-    @property
-    def when(self) -> str:
-        latest = spoken(self.findings[-1].time)
-        if len(self.findings) == 1:
-            return latest
-        return count(len(self.findings), "incident") + (f", latest {latest}" if latest else "")
-
-
-def problems(findings: Iterable[Finding]) -> list[Problem]:
-    grouped: dict[tuple[object, ...], list[Finding]] = {}
-    for one in findings:
-        # The cause tells a bad key from a rate limit, and a stalled tool from a stalled call.
-        cause = one.cause if one.killer == "provider" or one.call is None else None
-        key = (one.verdict, one.severity, one.home, one.provider, one.model, one.killer, cause)
-        grouped.setdefault(key, []).append(one)
-    latest_first = sorted(grouped.values(), key=lambda group: group[-1].time or "", reverse=True)
-    ranked = sorted(latest_first, key=lambda group: (get_args(Severity).index(group[0].severity), group[0].priority))
-    return [Problem(group) for group in ranked]
-
-
-def route(call: Finding | InFlight | Bar) -> str:
-    return " on ".join(filter(None, (call.model, call.provider)))
 
 
 def place(evidence: Evidence) -> str:
@@ -88,7 +25,7 @@ def release_and_source(home: HomeSummary) -> str:
     return f"{said}. The limits are those of {home.assumed_version}, unless you pass --hermes-version"
 
 
-def headline(report: Report, found: list[Problem]) -> str:
+def headline(report: Report | Digest, found: list[Problem]) -> str:
     summary = report.summary
     serious = sum(problem.example.severity != "note" for problem in found)
     first, last = spoken(summary.first), spoken(summary.last)
@@ -103,21 +40,21 @@ def headline(report: Report, found: list[Problem]) -> str:
     return " · ".join(str(part) for part in parts if part)
 
 
-def all_clear(report: Report) -> str | None:
+def all_clear(report: Report | Digest, found: list[Problem]) -> str | None:
     """What to say when nothing was killed; None if something was."""
     summary = report.summary
-    if any(finding.severity != "note" for finding in report.findings):
+    if any(problem.example.severity != "note" for problem in found):
         return None
-    if not (summary.completed_calls or report.findings or report.in_flight):
+    if not (summary.completed_calls or found or report.in_flight):
         if NO_MATCH in report.notes:
             return NO_MATCH
         return "Cannot tell: no call is shown to have ended, well or badly."
-    said = ["No timer killed a call in this input." if report.kills else "No call was killed in this input."]
+    said = ["No timer killed a call in this input." if report.has_kills else "No call was killed in this input."]
     if call := summary.slowest_call:
         said.append(
             f"Calls took {duration(summary.model_s)} in all; the slowest, on {call.name}, {duration(call.seconds)}."
         )
-    if (failed := sum(finding.time_lost_s or 0 for finding in report.findings)) >= 1:
+    if (failed := sum(problem.time_lost_s for problem in found)) >= 1:
         said.append(f"Failed or interrupted attempts took {duration(failed)}.")
     if summary.between_calls_s >= 1:
         tool = summary.slowest_tool
@@ -156,7 +93,7 @@ def waiting(call: InFlight) -> str:
     return f"{who}, call {call.call}{f' to {route(call)}' if route(call) else ''}{state}; {deadline}."
 
 
-def files_read(report: Report, most: int = 6) -> str:
+def files_read(report: Report | Digest, most: int = 6) -> str:
     names = [one.file + (f" ({count(one.lines, 'line')})" if one.lines else "") for one in report.read]
     return first_few(names, most)
 
