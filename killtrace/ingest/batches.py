@@ -10,7 +10,7 @@ import polars as pl
 
 from killtrace.ingest.catalogue import Catalogue, Wording, any_of
 from killtrace.ingest.envelope import LINE_SCHEMA, RECORD_SCHEMA
-from killtrace.ingest.lines import Numbered
+from killtrace.ingest.lines import Numbered, numbered
 from killtrace.ingest.merge import TRAITS
 from killtrace.ingest.messages import recognise
 from killtrace.ingest.sieve import OWN_TEXT
@@ -52,7 +52,7 @@ class Batches:
 
     def _headed(self) -> pl.DataFrame:
         """Takes the waiting lines that have the header of Hermes's log files, and puts the others aside."""
-        blocks, self._waiting = (block.numbered() for block in self._waiting), []
+        blocks, self._waiting = [numbered(self._waiting).drop("block")] if self._waiting else [], []
         lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *blocks], how="diagonal")
         self._headless.append(lines[LINE_SCHEMA.names()].filter(lines["message"].is_null()).with_columns(OWN_TEXT))
         return lines.drop_nulls("message")

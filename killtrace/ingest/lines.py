@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -32,20 +32,19 @@ class Numbered(NamedTuple):
     source: int
     before: int
 
-    def numbered(self) -> pl.DataFrame:
-        line = pl.col("line").cast(pl.Int64) + self.before
-        return self.lines.with_columns(source=pl.lit(self.source, pl.Int64), line=line)
 
-
-class _Block(NamedTuple):
-    before: int
-    size: int
-    places: pl.DataFrame
+def numbered(blocks: Sequence[Numbered]) -> pl.DataFrame:
+    """Their lines, each with its `source`, its `line` in that, and the index of its `block`."""
+    lines = pl.concat((block.lines for block in blocks), how="diagonal")
+    heights = pl.Series([block.lines.height for block in blocks])
+    index = pl.int_range(len(blocks), eager=True).repeat_by(heights).explode().drop_nulls()
+    of_block = pl.DataFrame([block[1:] for block in blocks], schema=["source", "before"], orient="row")[index]
+    return lines.with_columns(block=index, source=of_block["source"], line=of_block["before"] + pl.col("line"))
 
 
 class _Piece(NamedTuple):
     source: int
-    stretches: pl.DataFrame
+    spans: pl.DataFrame
     text: bytes
 
 
@@ -61,7 +60,8 @@ class Lines:
         self._working: deque[tuple[int, Future[sieve.Sifted]]] = deque()
         self._held: dict[int, list[bytes]] = {}
         self._again: dict[int, Rereader] = {}
-        self._blocks: dict[int, list[_Block]] = {}
+        self._sizes: dict[int, list[int]] = {}
+        self._places: dict[int, list[Numbered]] = {}
 
     def add(self, source: int, name: str, blocks: Iterator[bytes], again: Rereader | None) -> None:
         """The blocks are held unless `again` gives them. What precedes an error is kept."""
@@ -82,7 +82,8 @@ class Lines:
             source, future = self._working.popleft()
             sifted, before = future.result(), self.counts.get(source, 0)
             self.counts[source] = before + sifted.line_count
-            self._blocks.setdefault(source, []).append(_Block(before, sifted.size, sifted.places))
+            self._sizes.setdefault(source, []).append(sifted.size)
+            self._places.setdefault(source, []).append(Numbered(sifted.places, source, before))
             self._take(Numbered(sifted.lines, source, before))
 
     def routine(self, gaps: pl.DataFrame) -> list[pl.DataFrame]:
@@ -90,22 +91,22 @@ class Lines:
 
         def sift(piece: _Piece) -> pl.DataFrame:
             lines = sieve.split_lines(piece.text)
-            numbers = piece.stretches.select(pl.int_ranges(pl.col("after") + 1, "before").explode().head(lines.height))
+            numbers = piece.spans.select(pl.int_ranges(pl.col("after") + 1, "before").explode().head(lines.height))
             lines = lines.with_columns(source=pl.lit(piece.source, pl.Int64), line=numbers.to_series())
             return sieve.routine(self._catalogue, lines)
 
         pieces = (
             piece
             for (source,), wanted in gaps.partition_by("source", as_dict=True).items()
-            for piece in self._cut_out(source, _left_out(self._blocks[source], wanted))
+            for piece in self._cut_out(source, _spans(numbered(self._places[source]), wanted))
         )
         return side_by_side(sift, pieces)
 
-    def _cut_out(self, source: int, stretches: pl.DataFrame) -> Iterator[_Piece]:
-        again, sizes = self._again.get(source), [block.size for block in self._blocks[source]]
+    def _cut_out(self, source: int, spans: pl.DataFrame) -> Iterator[_Piece]:
+        again, sizes = self._again.get(source), self._sizes[source]
         blocks = again(sizes) if again else self._held.get(source, [])
         of_block: dict[int, list[slice]] = {}
-        for index, start, end in stretches["block", "start", "end"].iter_rows():
+        for index, start, end in spans["block", "start", "end"].iter_rows():
             of_block.setdefault(index, []).append(slice(start, end))
         done = 0
         texts: list[bytes] = []
@@ -114,10 +115,10 @@ class Lines:
             for index, block in zip(range(len(sizes)), blocks, strict=False):
                 texts += (block[span] for span in of_block.get(index, ()))
                 if sum(map(len, texts)) > _PIECE_BYTES:
-                    yield _Piece(source, stretches.slice(done, len(texts)), b"".join(texts))
+                    yield _Piece(source, spans.slice(done, len(texts)), b"".join(texts))
                     done, texts = done + len(texts), []
         if texts:
-            yield _Piece(source, stretches.slice(done, len(texts)), b"".join(texts))
+            yield _Piece(source, spans.slice(done, len(texts)), b"".join(texts))
 
     def _classify(self, source: int, name: str, block: bytes) -> bytes:
         head = block[: 1 << 16].decode(errors="replace").split("\n")
@@ -129,14 +130,11 @@ class Lines:
         return block
 
 
-def _left_out(blocks: list[_Block], gaps: pl.DataFrame) -> pl.DataFrame:
-    """The stretches of lines that the sieve left out inside the gaps. None leaves its block, whose ends were kept."""
-    kept = pl.concat([block.places for block in blocks], rechunk=True)
-    of_block = pl.Series([block.places.height for block in blocks]).cum_sum()
-    index = of_block.search_sorted(pl.int_range(kept.height, eager=True), side="right")
-    line = pl.Series([block.before for block in blocks]).gather(index) + kept["line"]
+def _spans(kept: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
+    """The lines that the sieve left out inside the gaps. No span leaves its block, whose ends were kept."""
+    line = kept["line"]
     inside = pl.int_ranges(line.search_sorted(gaps["after"]), line.search_sorted(gaps["before"]), eager=True)
-    kept, rows = kept.with_columns(block=index, line=line), inside.explode().drop_nulls()
+    kept, rows = kept.rechunk(), inside.explode().drop_nulls()
     above, below = kept[rows], kept[rows + 1]
-    stretches = above.select("block", after="line", before=below["line"], start="end", end=below["start"])
-    return stretches.filter(pl.col("before") - pl.col("after") > 1)
+    spans = above.select("block", after="line", before=below["line"], start="end", end=below["start"])
+    return spans.filter(pl.col("before") - pl.col("after") > 1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from killtrace.clock import between
 from killtrace.events import SHOWING_SUCCESSES, Channel, Event, Kind
 from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_model
@@ -62,9 +64,8 @@ class Progress:
         run = self.run
         if event.kind in _TIMED and event.t and event.seconds and run.last.t:
             jump = event.t - run.last.t - event.seconds
-            steps = round(jump / _HALF_HOUR)
-            if abs(steps) >= 2 and abs(jump - steps * _HALF_HOUR) < 30:
-                run.skew += steps * _HALF_HOUR
+            if abs(jump) > 1.5 * _HALF_HOUR and abs(off := math.remainder(jump, _HALF_HOUR)) < 30:
+                run.skew += jump - off
         if event.order >= run.last.order:
             run.last = event
         run.process_end = None
