@@ -11,6 +11,7 @@ import polars as pl
 
 from killtrace.events import SCHEMA, Channel, table
 from killtrace.ingest.catalogue import Catalogue, Cause, Message, Wording, any_of, regex
+from killtrace.ingest.envelope import RECORD_SCHEMA
 from killtrace.ingest.matching import captured, first_match
 from killtrace.ingest.threads import side_by_side
 
@@ -99,19 +100,33 @@ def _events(rule: Message, part: pl.DataFrame, catalogue: Catalogue, keep_text: 
 @cache
 def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], ...], status: bool) -> list[pl.Expr]:
     """An event's fields, from a record and what a rule captured in it."""
-    columns = {name: pl.col(name) for name in _TYPES if name in present}
-    if "tokens" in columns:
-        columns["tokens"] = columns["tokens"].str.replace_all(",", "", literal=True)
+    columns = {name: _typed(name) for name in _TYPES if name in present}
     if "named_session" in present:
         # The tag comes first: people who mask ids do not always mask both alike.
         columns["session"] = pl.coalesce("session", "named_session")
     if "minutes" in present:
-        columns["seconds"] = pl.col("minutes").cast(pl.Float64) * 60
-    logged = pl.when("excerpt").then(pl.lit(Channel.EXCERPT.value)).otherwise(pl.lit(Channel.LOG.value))
+        columns["seconds"] = (pl.col("minutes").cast(pl.Float64) * 60).alias("seconds")
+    columns |= {name: _constant(name, value) for name, value in constants}
+    return [*columns.values(), _channel(status)]
+
+
+@cache
+def _typed(name: str) -> pl.Expr:
+    column = pl.col(name).str.replace_all(",", "", literal=True) if name == "tokens" else pl.col(name)
+    return column if name in RECORD_SCHEMA or _TYPES[name] == pl.String else column.cast(_TYPES[name], strict=False)
+
+
+@cache
+def _constant(name: str, value: str | bool) -> pl.Expr:
+    return pl.lit(value).cast(_TYPES[name], strict=False).alias(name)
+
+
+@cache
+def _channel(status: bool) -> pl.Expr:
+    log, excerpt, unheaded = (_constant("channel", one.value) for one in (Channel.LOG, Channel.EXCERPT, Channel.STATUS))
+    logged = pl.when("excerpt").then(excerpt).otherwise(log)
     # A status line's words after a log header are a log record, such as a cron job's error.
-    unheaded = pl.when(pl.col("level").is_null()).then(pl.lit(Channel.STATUS.value)).otherwise(logged)
-    columns |= {name: pl.lit(value) for name, value in constants} | {"channel": unheaded if status else logged}
-    return [column.cast(_TYPES[name], strict=False).alias(name) for name, column in columns.items()]
+    return pl.when(pl.col("level").is_null()).then(unheaded).otherwise(logged) if status else logged
 
 
 @cache
