@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from killtrace.diagnose.verdicts import load_verdicts
 from killtrace.errors import InputError, NothingRecognised
 from killtrace.ingest.discovery import Discovery
 from killtrace.ingest.reading import Input, Reading, Source
+from killtrace.ingest.threads import pool
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -62,8 +64,11 @@ def read_inputs(
         meter = _Meter(progress, sum(_size(file.path) for group in discovery.groups.values() for file in group.files))
         for group in discovery.groups.values():
             reading = Reading(group, options.hermes_version, rules, keep_text=options.raw)
+            # Loaded while the first blocks are sifted. A fault in them is raised when they are needed.
+            loading = pool().submit(load_verdicts, rules)
             reading.read_all(meter.advance)
             found = reading.finish(_date_hint(options, group.own and options.at_present))
+            wait([loading])
             inputs.skipped += _skipped(found)
             if found.recognised or found.home.settings.known:
                 inputs.found.append(found)

@@ -58,7 +58,7 @@ def _write_json(paths: tuple[str, ...], output: Path | None, choices: dict[str, 
 def _write_digest(paths: tuple[str, ...], output: Path | None, choices: dict[str, Any], output_format: str) -> None:
     from killtrace.api.analyze import digest
 
-    with reading_progress() as progress:
+    with reading_progress("killtrace.report.diagnosis" if output_format == "text" else None) as progress:
         report = digest(paths, progress=progress, **choices)
     with destination(output) as file:
         if output_format == "markdown":

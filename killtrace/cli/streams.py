@@ -11,7 +11,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, TextIO, cast
 
 import click
@@ -71,18 +73,24 @@ def echo_json(result: BaseModel, file: TextIO | None = None) -> None:
 
 
 @contextmanager
-def reading_progress() -> Iterator[Callable[[int, int], None] | None]:
-    """Shows on a terminal how far a long read has come, and wipes that afterwards."""
-    started, shown = time.monotonic(), ""
+def reading_progress(renderer: str | None = None) -> Iterator[Callable[[int, int], None]]:
+    """Shows on a terminal how far a long read has come, and wipes that afterwards.
+
+    Reading leaves the interpreter mostly idle, so the module that will show the result is imported meanwhile.
+    """
+    started, shown, is_watched = time.monotonic(), "", sys.stderr.isatty()
+    importing = Thread(target=import_module, args=[renderer or __name__])
 
     def show(done: int, total: int) -> None:
         nonlocal shown
+        if importing.ident is None:
+            importing.start()
         text = f"reading {min(done / max(total, 1), 1):4.0%} of {total / 1e6:,.0f} MB"
-        if text != shown and time.monotonic() - started > _QUIET_FOR_S:
+        if is_watched and text != shown and time.monotonic() - started > _QUIET_FOR_S:
             click.echo(f"\r{(shown := text)}", err=True, nl=False)
 
     try:
-        yield show if sys.stderr.isatty() else None
+        yield show
     finally:
         if shown:
             click.echo(f"\r{' ' * len(shown)}\r", err=True, nl=False)
