@@ -88,7 +88,7 @@ def _unknowns(study: Study) -> Iterator[str]:
         source, line = warnings[0]
         yield (
             f"{count(len(warnings), 'Hermes warning')} about timeouts matched no rule, "
-            f"the first at {found.sources[source].name}:{line}. "
+            f"the first at {located(found.sources[source].name, line)}. "
             "Hermes's wording may have changed, so kills may be missing here."
         )
     explained = {subject.incident for match in study.matches for subject in match.subjects}
@@ -106,5 +106,5 @@ def _unknowns(study: Study) -> Iterator[str]:
             f"{count(len(unexplained), 'attempt')} failed with an error that no rule knows ({types}), "
             "so killtrace cannot tell "
             f"what ended {'it' if len(unexplained) == 1 else 'them'}. "
-            f"The first is at {found.sources[first.source].name}:{first.line}."
+            f"The first is at {located(found.sources[first.source].name, first.line)}."
         )
