@@ -28,17 +28,49 @@ def found(folder, *texts):
     [
         KILL,
         f"## Response\n{KILL}",
+        f"## Error\n{STALE}\n{KILL}",
+        f"## Error\n\n```\n{STALE}\n```\n{KILL}",
         output(STALE, job="upstream", hour=1) + KILL,
         output(None, job="upstream", hour=1).partition("## Response")[0] + KILL,
         KILL + "More of the prompt, and more, and still more of it.\n" * 25_000,
     ],
-    ids=["kill", "own heading", "another job's output", "the same, cut off", "over a megabyte"],
+    ids=[
+        "kill",
+        "own heading",
+        "own error",
+        "own fenced error",
+        "another job's output",
+        "the same, cut off",
+        "over a megabyte",
+    ],
 )
 def test_only_the_error_counts(tmp_path, prompt):
     assert found(tmp_path, output(BAD_KEY, prompt)) == [("provider-error", "daily", "2027-01-05T02:10:05")]
 
 
-@pytest.mark.parametrize("text", [output(None), output(BAD_KEY).partition("## Error")[0]], ids=["healthy", "cut off"])
+def traceback(error):
+    return f'Traceback (most recent call last):\n  File "scheduler.py", line 9, in run_job\n    raise\n{error}\n'
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        traceback(BAD_KEY),
+        traceback(f"{BAD_KEY}\nHint: ask for a new one"),
+        traceback("httpx.ReadTimeout: timed out")
+        + f"\nThe above exception was the direct cause of the following exception:\n\n{traceback(BAD_KEY)}",
+    ],
+    ids=["plain", "two lines", "chained"],
+)
+def test_the_error_is_the_end_of_a_traceback(tmp_path, error):
+    assert found(tmp_path, output(error)) == [("provider-error", "daily", "2027-01-05T02:10:05")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [output(None), output(None) + f"I found this in the logs:\n\n{KILL}", output(BAD_KEY).partition("## Error")[0]],
+    ids=["healthy", "the answer quotes a kill", "cut off"],
+)
 def test_with_no_error_there_is_no_finding(tmp_path, text):
     with pytest.raises(NothingRecognised):
         found(tmp_path, text)
@@ -60,6 +92,10 @@ def test_a_log_after_it_in_an_issue_still_counts(tmp_path, ending):
     assert [verdict for verdict, *_ in found(tmp_path, issue)] == ["provider-error"] * bool(ending) + [
         "stale-during-reasoning"
     ]
+
+
+def test_a_kill_after_it_in_an_issue_still_counts(tmp_path):
+    assert len(found(tmp_path, f"The job wrote this:\n\n{output(None)}\nThen the chat said:\n\n{KILL}")) == 1
 
 
 @pytest.mark.parametrize(("logged", "jobs"), [("daily", ["daily"]), ("weekly", ["daily", "weekly"])])

@@ -89,6 +89,7 @@ class Document(Model):
     quoted_from: str
     quoted_until: str
     then_reads_as: str | None = None
+    then_quotes: bool = False
 
 
 DOCUMENT_PATTERNS = ("title", "time", "quoted_from", "quoted_until")

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import polars as pl
@@ -13,7 +16,8 @@ from killtrace.ingest.matching import first_match
 
 # Bounds the search for a heading's document, so that a file of titles alone takes no longer than its size.
 _DEEPEST = 20
-_BLANK_OR_FENCE = r"^[\s>]*(?:```\w*)?\s*$"
+_FENCE = re.compile(r"```\w*\s*$")
+_TRACEBACK, _EXCEPTION = "Traceback (most recent call last):", re.compile(r"(?:\w+\.)*[A-Z]\w*: ")
 
 
 @dataclass
@@ -22,24 +26,38 @@ class _Found:
 
     rule: Document
     title: dict[str, Any]
+    end: int = 0
+    """Where the next document or source begins."""
     date: str | None = None
     clock: str | None = None
     quoted_from: int | None = None
-    quoted_until: int | None = None
+    closings: list[int] = field(default_factory=list)
+    """The headings that may end its quoted text."""
 
 
 def with_documents(lines: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     """Without the text that a document quotes, and with its time and title on the line that gives its outcome."""
-    if not lines["message"].str.contains(catalogue.title).any():
+    if not (is_title := lines["message"].str.contains(catalogue.title)).any():
         return lines
-    lines = lines.with_row_index("index")
-    ends = dict(lines.group_by("source").agg(pl.col("index").max()).rows())
-    found = _documents(lines, catalogue)
-    closed = [(one.quoted_from, one.quoted_until) for one in found if one.quoted_until]
-    cut_off = [(one.quoted_from, ends[one.title["source"]]) for one in found if not one.quoted_until]
-    # What follows a document that was cut off may be a log.
-    quoted = _inside(closed) | (_inside(cut_off) & pl.col("level").is_null())
-    return _with_outcomes(lines, found).filter(~quoted).drop("index")
+    # In other text, such as an issue, nothing shows where a document ends.
+    own_files = set(lines["source"].filter(is_title & lines["source"].is_first_distinct()))
+    lines, texts = lines.with_row_index("index"), lines["text"].str.strip_chars_start(" \t>").to_list()
+    closed, open_ended, outcomes = [], [], []
+    for one in _documents(lines, catalogue):
+        if not one.closings:
+            open_ended.append((one.quoted_from, one.end - 1))
+            continue
+        is_own_file = one.title["source"] in own_files
+        fenced = [index for index in one.closings if is_own_file and _is_fenced(texts, index, one.end)]
+        heading = fenced[-1] if fenced and not one.rule.then_quotes else one.closings[0]
+        closed.append((one.quoted_from, heading))
+        if (outcome := _outcome(texts, heading, one.end)) and one.rule.then_reads_as:
+            outcomes.append((outcome, _words(one), one.date, one.clock))
+        if outcome and one.rule.then_quotes and is_own_file:
+            open_ended.append((outcome + 1, one.end - 1))
+    # What follows a document may be a log.
+    quoted = _inside(closed) | (_inside(open_ended) & pl.col("level").is_null())
+    return _with_outcomes(lines, outcomes).filter(~quoted).drop("index")
 
 
 def _inside(spans: list[Any]) -> pl.Expr:
@@ -62,14 +80,17 @@ def _documents(lines: pl.DataFrame, catalogue: Catalogue) -> list[_Found]:
         elif nested and key == "quoted_from":
             nested[-1].quoted_from = nested[-1].quoted_from or line["index"]
         elif key == "quoted_until":
-            _close_innermost(nested, pattern, line["index"])
+            _close_innermost(nested or found[-1:], pattern, line)
+    ends = dict(lines.group_by("source").agg(pl.col("index").max() + 1).rows())
+    for one in reversed(found):
+        one.end, ends[one.title["source"]] = ends[one.title["source"]], one.title["index"]
     return [one for one in found if one.quoted_from]
 
 
-def _close_innermost(nested: list[_Found], heading: str, index: int) -> None:
+def _close_innermost(nested: list[_Found], heading: str, line: dict[str, Any]) -> None:
     for depth in reversed(range(len(nested))[-_DEEPEST:]):
-        if nested[depth].rule.quoted_until == heading:
-            nested[depth].quoted_until = index
+        if nested[depth].rule.quoted_until == heading and nested[depth].title["source"] == line["source"]:
+            nested[depth].closings.append(line["index"])
             del nested[depth:]
             return
 
@@ -84,17 +105,32 @@ def _landmarks(lines: pl.DataFrame, catalogue: Catalogue) -> list[tuple[str, str
     return sorted(marks, key=lambda mark: mark[2]["index"])
 
 
-def _with_outcomes(lines: pl.DataFrame, found: list[_Found]) -> pl.DataFrame:
-    said = lines.filter(~pl.col("text").str.contains(_BLANK_OR_FENCE)).select(
-        "source", heading=pl.col("index").shift(), index="index"
-    )
-    outcomes = [
-        (one.title["source"], one.quoted_until, _words(one), one.date, one.clock)
-        for one in found
-        if one.quoted_until and one.rule.then_reads_as
-    ]
-    schema = {"source": pl.Int64, "heading": pl.UInt32, "words": pl.String, "date": pl.String, "clock": pl.String}
-    given = pl.DataFrame(outcomes, schema, orient="row").join(said, on=["source", "heading"]).drop("source", "heading")
+def _written(texts: Sequence[str], after: int, before: int) -> Iterator[int]:
+    return (index for index in range(after + 1, before) if texts[index].strip())
+
+
+def _is_fenced(texts: Sequence[str], heading: int, end: int) -> bool:
+    return bool(_FENCE.match(texts[next(_written(texts, heading, end), heading)]))
+
+
+def _outcome(texts: Sequence[str], heading: int, end: int) -> int | None:
+    """The first line under the heading or, if that begins a traceback, the exception that it ends in."""
+    under = _written(texts, heading, end)
+    first = next((index for index in under if not _FENCE.match(texts[index])), None)
+    if first is None or not texts[first].startswith(_TRACEBACK):
+        return first
+    raised = None
+    for index in takewhile(lambda index: not _FENCE.match(texts[index]), under):
+        if texts[index].startswith(_TRACEBACK):
+            raised = None
+        elif raised is None and _EXCEPTION.match(texts[index]):
+            raised = index
+    return raised
+
+
+def _with_outcomes(lines: pl.DataFrame, outcomes: list[Any]) -> pl.DataFrame:
+    schema = {"index": pl.UInt32, "words": pl.String, "date": pl.String, "clock": pl.String}
+    given = pl.DataFrame(outcomes, schema, orient="row")
     return (
         lines.join(given, on="index", how="left", suffix="_given", maintain_order="left")
         .with_columns(

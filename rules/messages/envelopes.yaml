@@ -81,6 +81,7 @@ documents:
   - title: '# Cron Job: '
     quoted_from: '## Prompt\s*$'
     quoted_until: '## Response\s*$'
+    then_quotes: true
 
 # A line from one of these loggers is Hermes's, whatever it says.
 loggers: '^(?:run_agent|model_tools|hermes_|tui_gateway|(?:agent|gateway|cron|tools)\.)'
