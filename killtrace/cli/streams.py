@@ -79,11 +79,11 @@ def reading_progress(renderer: str | None = None) -> Iterator[Callable[[int, int
     Reading leaves the interpreter mostly idle, so the module that will show the result is imported meanwhile.
     """
     started, shown, is_watched = time.monotonic(), "", sys.stderr.isatty()
-    importing = Thread(target=import_module, args=[renderer or __name__])
+    importing = Thread(target=import_module, args=[renderer])
 
     def show(done: int, total: int) -> None:
         nonlocal shown
-        if importing.ident is None:
+        if renderer and importing.ident is None:
             importing.start()
         text = f"reading {min(done / max(total, 1), 1):4.0%} of {total / 1e6:,.0f} MB"
         if is_watched and text != shown and time.monotonic() - started > _QUIET_FOR_S:
