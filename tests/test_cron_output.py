@@ -94,8 +94,9 @@ def test_a_log_after_it_in_an_issue_still_counts(tmp_path, ending):
     ]
 
 
-def test_a_kill_after_it_in_an_issue_still_counts(tmp_path):
-    assert len(found(tmp_path, f"The job wrote this:\n\n{output(None)}\nThen the chat said:\n\n{KILL}")) == 1
+@pytest.mark.parametrize(("above", "below"), [("The job wrote this:\n\n", ""), ("", Log().healthy_turn(0).text)])
+def test_a_kill_after_it_in_an_issue_still_counts(tmp_path, above, below):
+    assert len(found(tmp_path, f"{above}{output(None)}\nThen the chat said:\n\n{KILL}\n{below}")) == 1
 
 
 @pytest.mark.parametrize(("logged", "jobs"), [("daily", ["daily"]), ("weekly", ["daily", "weekly"])])

@@ -111,7 +111,7 @@ def _skipped(found: Input) -> list[Skipped]:
 
 def _why_unrecognised(source: Source) -> str:
     if source.quoted_kill:
-        return f"line {source.quoted_kill} quotes a kill inside other text; give it on a line of its own"
+        return f"line {source.quoted_kill} quotes a kill inside other text; if it happened, give its words alone"
     return "nothing of Hermes's calls in it" if source.lines else "empty"
 
 

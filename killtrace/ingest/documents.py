@@ -53,7 +53,8 @@ def with_documents(lines: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
         closed.append((one.quoted_from, heading))
         if (outcome := _outcome(texts, heading, one.end)) and one.rule.then_reads_as:
             outcomes.append((outcome, _words(one), one.date, one.clock))
-        if outcome and one.rule.then_quotes and is_own_file:
+        # Log lines show that someone pasted more under it.
+        if outcome and one.rule.then_quotes and is_own_file and not lines["level"][outcome : one.end].count():
             open_ended.append((outcome + 1, one.end - 1))
     # What follows a document may be a log.
     quoted = _inside(closed) | (_inside(open_ended) & pl.col("level").is_null())
