@@ -49,7 +49,8 @@ def test_only_the_error_counts(tmp_path, prompt):
 
 
 def traceback(error):
-    return f'Traceback (most recent call last):\n  File "scheduler.py", line 9, in run_job\n    raise\n{error}\n'
+    frames = '  File "scheduler.py", line 9, in run_job\n    raise\n' * 10
+    return f"Traceback (most recent call last):\n{frames}{error}\n"
 
 
 @pytest.mark.parametrize(
