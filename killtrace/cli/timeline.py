@@ -40,7 +40,7 @@ def command(paths: tuple[str, ...], unfold: bool, output_format: str, output: Pa
     """
     from killtrace.api.timeline import draw_run
 
-    with reading_progress("killtrace.report.timeline") as progress:
+    with reading_progress("killtrace.report.timeline" if output_format == "text" else None) as progress:
         timeline = draw_run(paths, fold=not unfold, progress=progress, **choices)
     with destination(output) as file:
         if output_format == "json":

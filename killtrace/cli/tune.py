@@ -41,7 +41,7 @@ def command(paths: tuple[str, ...], output_format: str, output: Path | None, **c
     """
     from killtrace.api.tune import tune
 
-    with reading_progress("killtrace.report.tune") as progress:
+    with reading_progress("killtrace.report.tune" if output_format == "text" else None) as progress:
         tuning = tune(paths, progress=progress, **choices)
     with destination(output) as file:
         if output_format == "json":

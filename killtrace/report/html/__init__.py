@@ -13,7 +13,7 @@ from markupsafe import Markup
 from killtrace import __version__, text
 from killtrace.clock import spoken
 from killtrace.diagnose.drawing.results import IllustratedReport
-from killtrace.diagnose.problems import problems, route
+from killtrace.diagnose.problems import Problem, grouped, route
 from killtrace.report import waterfall, words
 from killtrace.report.html import charts
 from killtrace.report.html.incidents import sections, to_draw
@@ -24,12 +24,13 @@ __all__ = ["as_html", "to_draw"]
 def as_html(illustrated: IllustratedReport) -> str:
     """`illustrated` should have the waterfalls that `to_draw` chooses."""
     style = (files(__name__) / "templates" / "page.css").read_text(encoding="utf-8")
-    found = problems(illustrated.report.findings)
+    groups = grouped(illustrated.report.findings)
+    found = [Problem.of(group) for group in groups]
     page = _template().render(
         page=illustrated,
         report=illustrated.report,
         found=found,
-        sections=sections(illustrated),
+        sections=sections(found, groups, illustrated),
         style=Markup(style),
         style_hash=Markup(b64encode(sha256(style.encode()).digest()).decode()),
         version=__version__,

@@ -41,11 +41,13 @@ def to_draw(findings: Sequence[Finding]) -> list[Finding]:
     return [one for one in chain.from_iterable(zip_longest(*queues)) if one][:_MOST_INCIDENTS]
 
 
-def sections(illustrated: IllustratedReport) -> list[Section]:
+def sections(
+    found: Sequence[Problem], groups: Sequence[list[Finding]], illustrated: IllustratedReport
+) -> list[Section]:
+    """`groups` has the findings of each problem."""
     runs = {id(illustrated.report.findings[index]): run for index, run in illustrated.waterfalls.items()}
     made: list[Section] = []
-    for number, group in enumerate(grouped(illustrated.report.findings)[:_MOST_PROBLEMS], 1):
-        problem = Problem.of(group)
+    for number, (problem, group) in enumerate(zip(found[:_MOST_PROBLEMS], groups, strict=False), 1):
         example = problem.example
         run, diff = runs.get(id(example)), example.fix and example.fix.diff
         in_view = [one for one in made if one.open]
