@@ -52,7 +52,8 @@ class Batches:
 
     def _headed(self) -> pl.DataFrame:
         """Takes the waiting lines that have the header of Hermes's log files, and puts the others aside."""
-        blocks, self._waiting = [numbered(self._waiting).drop("block")] if self._waiting else [], []
+        blocks = [numbered(self._waiting).drop("block")] if self._waiting else []
+        self._waiting = []
         lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *blocks], how="diagonal")
         self._headless.append(lines[LINE_SCHEMA.names()].filter(lines["message"].is_null()).with_columns(OWN_TEXT))
         return lines.drop_nulls("message")

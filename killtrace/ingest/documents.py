@@ -48,8 +48,7 @@ def with_documents(lines: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
             open_ended.append((one.quoted_from, one.end - 1))
             continue
         is_own_file = one.title["source"] in own_files
-        fenced = [index for index in one.closings if is_own_file and _is_fenced(texts, index, one.end)]
-        heading = fenced[-1] if fenced and not one.rule.then_quotes else one.closings[0]
+        heading = _closing(texts, one) if is_own_file else one.closings[0]
         closed.append((one.quoted_from, heading))
         if (outcome := _outcome(texts, heading, one.end)) and one.rule.then_reads_as:
             outcomes.append((outcome, _words(one), one.date, one.clock))
@@ -108,6 +107,12 @@ def _landmarks(lines: pl.DataFrame, catalogue: Catalogue) -> list[tuple[str, str
 
 def _written(texts: Sequence[str], after: int, before: int) -> Iterator[int]:
     return (index for index in range(after + 1, before) if texts[index].strip())
+
+
+def _closing(texts: Sequence[str], document: _Found) -> int:
+    """Hermes fences an error and writes it last, whereas an answer may have any heading in it."""
+    fenced = (index for index in reversed(document.closings) if _is_fenced(texts, index, document.end))
+    return document.closings[0] if document.rule.then_quotes else next(fenced, document.closings[0])
 
 
 def _is_fenced(texts: Sequence[str], heading: int, end: int) -> bool:

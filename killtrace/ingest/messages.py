@@ -11,7 +11,6 @@ import polars as pl
 
 from killtrace.events import SCHEMA, Channel, table
 from killtrace.ingest.catalogue import Catalogue, Cause, Message, Wording, any_of, regex
-from killtrace.ingest.envelope import RECORD_SCHEMA
 from killtrace.ingest.matching import captured, first_match
 from killtrace.ingest.threads import side_by_side
 
@@ -113,7 +112,7 @@ def _columns(present: tuple[str, ...], constants: tuple[tuple[str, str | bool], 
 @cache
 def _typed(name: str) -> pl.Expr:
     column = pl.col(name).str.replace_all(",", "", literal=True) if name == "tokens" else pl.col(name)
-    return column if name in RECORD_SCHEMA or _TYPES[name] == pl.String else column.cast(_TYPES[name], strict=False)
+    return column.cast(_TYPES[name], strict=False)
 
 
 @cache

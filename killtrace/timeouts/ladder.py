@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from killtrace.text import count, seconds
+from killtrace.text import count, located, seconds
 from killtrace.timeouts.reader import Reader, Setting
 from killtrace.timeouts.schema import Tiers
 
@@ -17,8 +17,7 @@ class Step:
     line: int | None = None
 
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.line else self.file
-        return f"{self.text} ({place})" if place else self.text
+        return f"{self.text} ({located(self.file, self.line)})" if self.file else self.text
 
 
 class Layer(NamedTuple):
