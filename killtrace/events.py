@@ -1,9 +1,9 @@
 """The one table that every source is read into, and that the timeline is built from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
-from itertools import repeat
+from itertools import repeat, starmap
 from typing import NamedTuple, get_args, get_type_hints
 
 import polars as pl
@@ -67,7 +67,9 @@ SHOWING_SUCCESSES = frozenset({Channel.LOG, Channel.RECORDING})
 ROUTINE = frozenset({Kind.REQUEST, Kind.REQUEST_DONE, Kind.TOOL_START, Kind.TOOL_END, Kind.OUTPUT})
 
 
-class Event(NamedTuple):
+# Slots, since fields are read several times quicker from them than from a named tuple.
+@dataclass(slots=True, unsafe_hash=True)
+class Event:
     """One row of the table. Only `text` and `job_name` hold free text; every other string is a checked field."""
 
     source: int
@@ -110,6 +112,7 @@ SCHEMA["kind"], SCHEMA["channel"] = pl.Enum(Kind), pl.Enum(Channel)
 _NAMES: dict[str, list[str]] = {"kind": list(Kind), "channel": list(Channel)}
 _NO_EVENTS = pl.DataFrame(schema=SCHEMA)
 POSITION = ["order", "source", "line"]
+OUTLINED = [*POSITION, "t", "kind", "channel", "session", "model", "seconds", "reason", "killer", "cause"]
 
 
 def table(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -118,9 +121,7 @@ def table(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def rows(events: pl.DataFrame) -> list[Event]:
-    return list(
-        map(partial(tuple.__new__, Event), zip(*(_values(events[name]) for name in Event._fields), strict=True))
-    )
+    return list(starmap(Event, zip(*(_values(events[name]) for name in SCHEMA), strict=True)))
 
 
 def _values(column: pl.Series) -> Iterable[object]:
@@ -136,15 +137,29 @@ Routine = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 class Events(NamedTuple):
-    """The events of one home: all but the routine ones, and a way to get those."""
+    """The events of one home: an outline of all but the routine ones, and ways to get the rest."""
 
     outline: pl.DataFrame
-    """Sorted by POSITION."""
+    """Sorted by POSITION. It has the OUTLINED columns, and as `detail` each event's row in `details`."""
+    details: Mapping[str, pl.Series]
+    """The other columns, which few events need and which would be slow to sort."""
     routine: Routine
     """Given windows (`session`, and `start` and `end` in `order`), at least the routine events inside them.
 
     An optional `busy` says when a call went out, after which a log has no more of them until `end`.
     """
+
+    def detailed(self, lines: pl.DataFrame, *names: str) -> pl.DataFrame:
+        """These lines of the outline with the columns named, or with all of them."""
+        columns = (self.details[name] for name in names or self.details)
+        return lines.hstack([gathered(column, lines["detail"]) for column in columns])
+
+
+def gathered(column: pl.Series, indexes: pl.Series) -> pl.Series:
+    """Many columns are empty, and all are in many chunks, which are worth joining only if much is taken."""
+    if not column.count():
+        return column.clear(len(indexes))
+    return (column.rechunk() if 4 * len(indexes) > len(column) else column).gather(indexes)
 
 
 def within(windows: pl.DataFrame, start: pl.Expr, end: pl.Expr) -> pl.Expr:

@@ -191,7 +191,7 @@ def _routes(home: Home, resolver: Resolver, asked: Request) -> list[Route]:
     if _names_one_call(asked):
         # A model that the config does not name would be reached with /model, on the main provider.
         provider = resolver.complete(asked).provider or (None if asked.base_url else routes.main.request.provider)
-        return [Route("this call", replace(asked, provider=provider))]
+        return [Route("this call", asked._replace(provider=provider))]
     shared = {name: getattr(asked, name) for name in ("context_tokens", "effort", "run_budget_s", "elapsed_s")}
     configured = (
         routes.main,
@@ -200,7 +200,7 @@ def _routes(home: Home, resolver: Resolver, asked: Request) -> list[Route]:
         *routes.subagent_fallbacks,
         *_jobs(home, resolver),
     )
-    return [replace(route, request=replace(route.request, **shared)) for route in configured]
+    return [replace(route, request=route.request._replace(**shared)) for route in configured]
 
 
 def _distinct(routes: Iterable[RouteOverview]) -> list[RouteOverview]:

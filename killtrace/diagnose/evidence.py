@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import cache
 
 from killtrace.clock import stamp
@@ -28,7 +29,7 @@ def describe(event: Event, found: Input) -> str:
     if event.channel in (Channel.TRACE, Channel.RECORDING):
         template = event.rule.replace(".", ": ").replace("_", " ") + _STRUCTURED
         # Only a recorded kill names its killer; any other line's is our reading of its error.
-        event = event if event.rule == "recording.kill" else event._replace(killer=None)
+        event = event if event.rule == "recording.kill" else replace(event, killer=None)
     else:
         template = found.catalogue.messages[event.rule].shows
     pieces = []

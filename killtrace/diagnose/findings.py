@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cache, cached_property, partial
 
 import polars as pl
@@ -192,7 +192,7 @@ class Findings:
     ) -> Fix | None:
         """Against today's files, which are what the user will edit; without them, the settings recorded then."""
         resolver = self._limits.today if self._found.home.settings.known else basis.resolver
-        request = replace(basis.request, elapsed_s=None)
+        request = basis.request._replace(elapsed_s=None)
         if killer and logged:
             resolver = self._limits.likeliest(resolver, basis.request, killer, logged)
         if action == "wait-longer":

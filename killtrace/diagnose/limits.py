@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 from killtrace.diagnose.releases import Releases
@@ -62,7 +62,6 @@ class Limits:
         self.resolver = cache(lambda settings, release: Resolver(settings, release, found.home.behaviour))
         self.basis_of = cache(lambda resolver, request: Basis(resolver, request, resolver.resolve(request)))
         # Asked for every attempt, and the answers are few.
-        self._basis_with = cache(lambda resolver, **fields: self.basis_of(resolver, Request(**fields)))
         self._configured_budget = cache(lambda settings, release: self.resolver(settings, release).reader.run_budget())
 
     @property
@@ -89,10 +88,10 @@ class Limits:
     def in_force(self, process: str | None, order: float) -> tuple[Settings, Release, float | None]:
         """The settings, the release and the budget given on the command line."""
         release = self._releases.at(order)
-        taken = self._snapshots.get(process, ())
-        if snapshot := next((one for one in reversed(taken) if one.t <= order + 1), None):
-            recorded = None if self._releases.overridden else snapshot.release
-            return snapshot.settings, recorded or release, self._run_budget or snapshot.run_budget_s
+        for snapshot in reversed(self._snapshots.get(process, ())):
+            if snapshot.t <= order + 1:
+                recorded = None if self._releases.overridden else snapshot.release
+                return snapshot.settings, recorded or release, self._run_budget or snapshot.run_budget_s
         return self.settings, release, self._run_budget
 
     def budget(self, run: Run) -> float | None:
@@ -112,8 +111,7 @@ class Limits:
         budget = self.budget(run)
         elapsed = run.elapsed(attempt.armed) if attempt and budget else None
         tokens = route.tokens if route.tokens is not None else run.tokens
-        return self._basis_with(
-            resolver,
+        request = Request(
             provider=route.provider,
             model=route.model,
             base_url=route.base_url or (stored.base_url if stored and route.provider == run.provider else None),
@@ -125,6 +123,7 @@ class Limits:
             elapsed_s=elapsed and round(elapsed),
             streaming=route.streaming,
         )
+        return self.basis_of(resolver, request)
 
     def narrow_release(self, runs: Iterable[Run]) -> None:
         """Where nothing names the release, but the settings are known, the timers that fired rule some out."""
@@ -168,7 +167,7 @@ class Limits:
     def under_newest(self, basis: Basis) -> Basis:
         """The call as the newest release would stream it."""
         resolver = self.resolver(basis.resolver.settings, basis.resolver.behaviour.releases[-1])
-        return self.basis_of(resolver, replace(basis.resolution.request, api_mode="chat_completions", streaming=True))
+        return self.basis_of(resolver, basis.resolution.request._replace(api_mode="chat_completions", streaming=True))
 
 
 def settled_killer(attempt: Attempt, basis: Basis, age: float | None) -> str | None:

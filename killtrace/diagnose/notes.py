@@ -33,7 +33,8 @@ def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
     if not study.subjects and study.every_run.is_empty() and not study.is_answer.any():
         if study.filtered and not study.outline.is_empty():
             yield NO_MATCH
-            if study.options.job and (jobs := study.outline["job"].drop_nulls().unique().sort().head(10).to_list()):
+            jobs = found.events.detailed(study.outline, "job")["job"].drop_nulls().unique().sort().head(10).to_list()
+            if study.options.job and jobs:
                 yield f"The input has these job ids: {', '.join(jobs)}."
         elif not found.recognised:
             yield "Only settings were given. `killtrace explain` shows their limits, and logs/agent.log has the calls."

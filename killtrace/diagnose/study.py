@@ -76,7 +76,7 @@ class Study:
     @cached_property
     def answers(self) -> pl.DataFrame:
         """The events of the completed calls."""
-        return self.outline.filter(self.is_answer)
+        return self.input.events.detailed(self.outline.filter(self.is_answer))
 
     @cached_property
     def is_answer(self) -> pl.Series:

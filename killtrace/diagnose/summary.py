@@ -90,7 +90,7 @@ def _summary(studies: Sequence[Study]) -> Summary:
         if match.severity != "note"
         for subject in match.subjects
     }
-    troubled = (call for study in studies for run in study.runs if run.answers for call in run.calls)
+    troubled = {s.call: None for study in studies for s in study.subjects if s.call and s.run and s.run.answers}
     timed = runs.filter(pl.col("calls") > 0)
     return Summary(
         turns=int(runs["started"].sum()) + sum(_untagged_turns(study) for study in studies),
@@ -111,7 +111,7 @@ def _summary(studies: Sequence[Study]) -> Summary:
 
 def _beyond_latency(call: Call) -> float:
     """A logged latency leaves out attempts before a fallback or a continuation, and a call that failed has none."""
-    if call.attempts[0].outcome in (Outcome.COMPLETED, Outcome.OPEN):
+    if call.attempts[0].outcome == Outcome.OPEN:
         return 0
     return max((call.duration or 0) - ((call.answer and call.answer.seconds) or 0), 0)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import partial
 
 import polars as pl
 
 from killtrace.clock import DAY, HOUR, SMALL_HOURS
-from killtrace.events import POSITION, Channel, Kind
+from killtrace.events import POSITION, Channel, Kind, gathered
 from killtrace.ingest.threads import side_by_side
 
 # Every zone's offset is a multiple of this.
@@ -25,22 +26,17 @@ _SMALL_HOURS = ((pl.col("t") + HOUR) % DAY) < SMALL_HOURS
 def order() -> pl.Expr:
     """The time, except where the file knows better: lines with no time, and the hour that DST repeats."""
     t = pl.col("t")
-    never_back = pl.when(_SMALL_HOURS).then(t).cum_max().over("source")
-    timed = pl.when(_SMALL_HOURS & (never_back - t < HOUR)).then(never_back).otherwise(t)
+    never_back = pl.when(_SMALL_HOURS).then(t).cum_max()
+    timed = pl.when(never_back - t < HOUR).then(never_back).otherwise(t)
     return timed.forward_fill().backward_fill().over("source").fill_null(pl.col("source").cast(pl.Float64))
 
 
-def picked(events: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
-    """The wanted rows, sorted by POSITION. Of a large table, only the columns that they fill are copied."""
-    indexes = events[POSITION].with_row_index().filter(wanted).sort(POSITION, maintain_order=True)["index"]
-    if events.height < _LARGE:
-        return events[indexes]
-
-    def gathered(column: pl.Series) -> pl.Series:
-        is_filled = column.count() and (column.is_not_null() & wanted).any()
-        return column.rechunk().gather(indexes) if is_filled else column.clear(len(indexes))
-
-    return pl.DataFrame(side_by_side(gathered, events))
+def picked(events: pl.DataFrame, wanted: pl.Series, names: Iterable[str]) -> pl.DataFrame:
+    """These columns of the wanted rows, sorted by POSITION, and as `detail` the row that each had."""
+    places = events[POSITION].with_row_index("detail").filter(wanted).sort(POSITION, maintain_order=True)
+    columns = (events[name] for name in names if name not in POSITION)
+    each = side_by_side if places.height > _LARGE else map
+    return places.hstack(list(each(partial(gathered, indexes=places["detail"]), columns)))
 
 
 def without_quotes(records: pl.DataFrame, log_files: Collection[int]) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from killtrace.errors import InputError, cause_of
-from killtrace.events import ROUTINE, Events, Kind, Routine, table, within
+from killtrace.events import OUTLINED, ROUTINE, Events, Kind, Routine, table, within
 from killtrace.home import Home, open_home, read_settings, settings_from_text
 from killtrace.ingest import ledgers, recording, traces
 from killtrace.ingest.batches import Batches
@@ -132,7 +132,7 @@ class Reading:
             prefix=self.group.prefix,
             own=self.group.own,
             catalogue=self.catalogue,
-            events=Events(events, logs.routine),
+            events=Events(events, {}, logs.routine),
             sources=self.sources,
             recognised=logs.recognised,
             problems=list(self.problems),
@@ -160,7 +160,7 @@ class Reading:
     def _split(self, events: pl.DataFrame, of_logs: Routine) -> Events:
         """Routine events that had to be parsed with the rest are still handed out only on demand."""
         is_routine = events["kind"].is_in(list(ROUTINE))
-        parsed = picked(events, is_routine)
+        parsed = picked(events, is_routine, events.columns).drop("detail")
         recordings, catalogue = self.recordings, self.catalogue
 
         def routine(windows: pl.DataFrame) -> pl.DataFrame:
@@ -168,7 +168,8 @@ class Reading:
             inside = parsed.filter(within(windows, pl.col("order"), pl.col("order")))
             return table([logged, inside, recordings.routine(windows, catalogue)])
 
-        return Events(picked(events, ~is_routine & (events["kind"] != Kind.NOISE)), routine)
+        outline = picked(events, ~is_routine & (events["kind"] != Kind.NOISE), OUTLINED)
+        return Events(outline, {one.name: one for one in events if one.name not in OUTLINED}, routine)
 
     def _witnesses(self, logged: pl.DataFrame, offset: float | None, found: Input) -> Iterator[pl.DataFrame]:
         """The events of every source but the logs, on the logs' clock, the most telling first."""

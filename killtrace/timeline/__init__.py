@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from killtrace.events import POSITION, Channel, Event, Events, Kind, of_own_windows, rows, table
+from killtrace.events import POSITION, SCHEMA, Channel, Events, Kind, of_own_windows, rows, table
 from killtrace.timeline.builder import Builder
 from killtrace.timeline.console import with_details, without_repeats, without_supervisors_interrupts
 from killtrace.timeline.endings import fold, with_probes
@@ -29,14 +29,14 @@ class Timeline(NamedTuple):
 def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Expr | None = None) -> Timeline:
     """Runs longer than the budget, and those of `every_run` that `in_full` selects, are rebuilt whole."""
     outline = number_runs(events.outline)
-    starts = outline.select("kind", "job", "job_name").filter(pl.col("kind") == Kind.JOB_START)
+    starts = events.detailed(outline.filter(pl.col("kind") == Kind.JOB_START), "job", "job_name")
     names = dict(starts.select("job", "job_name").unique(maintain_order=True).rows())
-    every_run = summarise_runs(outline, names)
+    every_run = events.detailed(summarise_runs(outline, names), "platform", "provider").drop("detail")
     whole = pl.col("budgeted") | (pl.col("span") > budget_s if budget_s else False)
     chosen, windows = select_suspects(outline, every_run, whole if in_full is None else whole | in_full)
     # A request of a run that is not being rebuilt would open a run that nothing closes.
     routine = of_own_windows(events.routine(windows), windows)
-    chosen = table([chosen.select(Event._fields), routine]).sort(POSITION, maintain_order=True)
+    chosen = table([events.detailed(chosen)[SCHEMA.names()], routine]).sort(POSITION, maintain_order=True)
     lines, kinds = rows(chosen), set(chosen["kind"].unique())
     # Most logs need only the folding, and each further step is a pass over every line.
     has_console = Kind.ERROR_DETAIL in kinds or Channel.STATUS in chosen["channel"].unique()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from killtrace.events import SHOWING_SUCCESSES, Channel, Event, Kind
 from killtrace.timeline.endings import AFTER_SUPERVISOR_S, ECHO_S, TRANSPORT_ERRORS, Ending, same_model
@@ -55,7 +56,7 @@ class Builder:
             else:
                 self._handlers[item.kind](item)
         for progress in self._runs:
-            if progress in self._open or progress.run.process_end:
+            if progress.is_open or progress.run.process_end:
                 progress.leave_open()
         return [progress.run for progress in self._runs]
 
@@ -80,7 +81,7 @@ class Builder:
 
     def _live(self, session: str | None) -> Progress | None:
         progress = self._current.get(session)
-        return progress if progress in self._open else None
+        return progress if progress and progress.is_open else None
 
     def _close(self, progress: Progress, outcome: Outcome) -> None:
         last = progress.last_attempt
@@ -108,7 +109,7 @@ class Builder:
 
     def _job_end(self, event: Event) -> None:
         # Where jobs share a name, this may be another's end; a run's own lines then have to close it.
-        if event.job_name not in self._shared_names and (progress := self._job_run(event)) in self._open and progress:
+        if event.job_name not in self._shared_names and (progress := self._job_run(event)) and progress.is_open:
             self._close(self._seen(progress, event), Outcome.FAILED if event.reason else Outcome.COMPLETED)
 
     def _job_run(self, event: Event) -> Progress | None:
@@ -206,7 +207,7 @@ class Builder:
         if progress and line.reason == "if-waiting" and not progress.waiting:
             return
         progress = progress or self._stand_in(ending)
-        if progress in self._open:
+        if progress.is_open:
             self._adopt_unowned_call(progress, ending)
             self._open.touch(progress)
         progress.see(ending.events[-1])
@@ -217,7 +218,7 @@ class Builder:
         if interrupt := ending.kinds.get(Kind.INTERRUPT):
             attempt = progress.run.calls[-1].attempts[-1]
             self._open.abandon(attempt.start, interrupt)
-            progress.run.review |= attempt.cause == "review" or progress not in self._open
+            progress.run.review |= attempt.cause == "review" or not progress.is_open
             if interrupt.channel == Channel.STATUS or any(event.reason == "turn-ended" for event in ending.events):
                 self._close(progress, Outcome.INTERRUPTED)
         elif Kind.GIVE_UP in ending.kinds or Kind.JOB_END in ending.kinds:
@@ -229,13 +230,13 @@ class Builder:
         """Older releases say who asked for an interrupt only on a line before it."""
         asked, line = self._stop_request, ending.verdict
         if asked and asked.cause and not line.cause and line.order - asked.order <= ECHO_S:
-            ending.add(line._replace(cause=asked.cause, killer=asked.killer))
+            ending.add(replace(line, cause=asked.cause, killer=asked.killer))
         return ending
 
     def _owner(self, ending: Ending) -> tuple[Progress | None, bool]:
         if job_end := ending.kinds.get(Kind.JOB_END):
             progress = self._job_run(job_end)
-            if ending.session is None and progress in self._open:
+            if ending.session is None and progress and progress.is_open:
                 return progress, False
             if ending.only_aftermath and ending.session is None:
                 return None, False
@@ -284,7 +285,7 @@ class Builder:
         if not (Kind.INTERRUPT in ending.kinds or killer in TRANSPORT_ERRORS or killer is None):
             return False
         victim = (self._current.get(ending.session) if ending.session else None) or progress
-        if victim and victim.run.supervisor and victim not in self._open:
+        if victim and victim.run.supervisor and not victim.is_open:
             return (
                 Kind.INTERRUPT in ending.kinds
                 or ending.events[0].order - victim.run.supervisor.order <= AFTER_SUPERVISOR_S
@@ -315,7 +316,7 @@ class Builder:
             and event.order - first.order <= AFTER_SUPERVISOR_S
         ):
             return
-        if progress is None or progress not in self._open:
+        if progress is None or not progress.is_open:
             progress = self._begin(event, event.session if event.killer != "subagent-timeout" else None)
         self._seen(progress, event).run.supervisor = event
         progress.run.answers = max(progress.run.answers, (event.number or 1) - 1)

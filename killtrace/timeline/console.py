@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from killtrace.events import Channel, Event, Kind
 from killtrace.timeline.endings import AFTER_SUPERVISOR_S, ECHO_S, TRANSPORT_ERRORS, Ending, same_model
@@ -44,7 +45,7 @@ def _detailed(block: Event, detail: Event, spent: dict[str | None, float]) -> Ev
             own = total - spent[block.session]
             details["seconds"] = max(own, 0.0) if own >= -ECHO_S else total
         spent[block.session] = total
-    return block._replace(**details)
+    return replace(block, **details)
 
 
 def without_supervisors_interrupts(events: Sequence[Event]) -> list[Event]:

@@ -7,6 +7,7 @@ Folding them first lets the most telling line name the killer, and any tagged on
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -45,12 +46,13 @@ def agree(one: object, other: object) -> bool:
 
 
 class Ending:
-    __slots__ = ("events", "kinds", "model", "provider", "session")
+    __slots__ = ("age", "events", "inner", "killer", "kinds", "model", "provider", "session", "timer", "verdict")
 
     def __init__(self, event: Event) -> None:
-        self.events = [event]
-        self.kinds = {event.kind: event}
+        self.events: list[Event] = []
+        self.kinds: dict[str, Event] = {}
         self.session, self.model, self.provider = event.session, event.model, event.provider
+        self.add(event)
 
     def add(self, event: Event) -> None:
         self.events.append(event)
@@ -58,6 +60,11 @@ class Ending:
         self.session = self.session or event.session
         self.model = self.model or event.model
         self.provider = self.provider or event.provider
+        self.inner = self.kinds.get(Kind.DROP) or self.kinds.get(Kind.STREAM_ERROR)
+        self.timer = self._timer()
+        self.verdict = self._verdict()
+        self.killer = self._killer()
+        self.age = self._age()
 
     def first(self, field: str) -> Any:
         for event in self.events:
@@ -73,12 +80,7 @@ class Ending:
     def ranked(self) -> list[Event]:
         return sorted(self.events, key=lambda event: _RANK.get(event.kind, len(_RANK)))
 
-    @property
-    def inner(self) -> Event | None:
-        return self.kinds.get(Kind.DROP) or self.kinds.get(Kind.STREAM_ERROR)
-
-    @property
-    def timer(self) -> Event | None:
+    def _timer(self) -> Event | None:
         """The line that names a silence detector and, best, its figures."""
         if kill := self.kinds.get(Kind.KILL):
             return kill
@@ -87,8 +89,7 @@ class Ending:
             (event for event in named if event.kind not in (Kind.ABORT, Kind.RETRY)), named[0] if named else None
         )
 
-    @property
-    def verdict(self) -> Event:
+    def _verdict(self) -> Event:
         """The line that best says what ended the attempt."""
         if deciding := self.timer or self.kinds.get(Kind.SUPERVISOR):
             return deciding
@@ -98,21 +99,19 @@ class Ending:
         definite = (line for line in lines if line.killer not in (None, TRANSPORT))
         return next(definite, None) or next((line for line in lines if line.killer), lines[0])
 
-    @property
-    def killer(self) -> str | None:
+    def _killer(self) -> str | None:
         line = self.verdict
         if line.kind == Kind.INTERRUPT:
             return line.killer or ("none" if line.cause else "user")
         # Whatever its words, an error in the middle of an answer broke the stream.
         return line.killer or ("upstream" if self.first("reason") == "partial" else None)
 
-    @property
-    def age(self) -> float | None:
+    def _age(self) -> float | None:
         """How long the attempt lasted, where a line says so."""
-        timed = (self.inner, self.kinds.get(Kind.ERROR), self.kinds.get(Kind.INTERRUPT))
-        return next(
-            (line.seconds for line in timed if line and line.seconds is not None and line.killer not in DETECTORS), None
-        )
+        for line in (self.inner, self.kinds.get(Kind.ERROR), self.kinds.get(Kind.INTERRUPT)):
+            if line and line.seconds is not None and line.killer not in DETECTORS:
+                return line.seconds
+        return None
 
     @property
     def only_aftermath(self) -> bool:
@@ -182,7 +181,7 @@ def fold(events: Iterable[Event]) -> list[Event | Ending]:
     # Lines with no clock of their own, and buffered status lines, can only continue the ending just before them.
     latest: dict[bool, list[Ending]] = {False: [], True: []}
     for event in events:
-        if event.kind not in _FOLDED or (event.kind == Kind.JOB_END and event.killer is None):
+        if event.kind not in _FOLDED or (event.killer is None and event.kind == Kind.JOB_END):
             story.append(event)
             if event.kind in _PROGRESS and (latest[False] or latest[True]):
                 latest[False].clear()
@@ -217,8 +216,8 @@ def with_probes(story: list[Event | Ending]) -> list[Event | Ending]:
             if item.kind != Kind.PROBE:
                 kept.append(item)
                 continue
-            if failed_stream and failed_stream.accepts(item._replace(kind=Kind.ECHO)):
-                failed_stream.add(item._replace(kind=Kind.ECHO))
+            if failed_stream and failed_stream.accepts(replace(item, kind=Kind.ECHO)):
+                failed_stream.add(replace(item, kind=Kind.ECHO))
             probe, failed_stream = item, None
         elif not (probe and _is_left_over_kill(item, probe)):
             kept.append(item)

@@ -34,15 +34,13 @@ class OpenRuns:
     def __iter__(self) -> Iterator[Progress]:
         return iter(list(self._runs))
 
-    def __contains__(self, progress: object) -> bool:
-        return progress in self._runs
-
     def touch(self, progress: Progress) -> None:
         self._runs.pop(progress, None)
-        self._runs[progress] = None
+        self._runs[progress], progress.is_open = None, True
 
     def remove(self, progress: Progress) -> None:
         self._runs.pop(progress, None)
+        progress.is_open = False
 
     def sent(self, progress: Progress, request: Event) -> None:
         if request.thread:
@@ -54,7 +52,7 @@ class OpenRuns:
 
     def of_thread(self, event: Event) -> Progress | None:
         progress = self._threads.get(event.thread or "")
-        return progress if progress in self._runs else None
+        return progress if progress and progress.is_open else None
 
     def of_request(self, request: Event) -> Progress | None:
         def lag(progress: Progress) -> float | None:
@@ -99,7 +97,7 @@ class OpenRuns:
     def of_ending(self, ending: Ending) -> tuple[Progress | None, bool]:
         """The owner, and whether another run fits as well."""
         line, timer = ending.events[0], ending.kinds.get(Kind.KILL)
-        lasted = ending.age if ending.age is not None else timer and timer.seconds
+        lasted = ending.age if ending.age is not None else timer.seconds if timer else None
 
         def distance(progress: Progress) -> float | None:
             run, last = progress.run, progress.last_attempt

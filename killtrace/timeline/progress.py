@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from killtrace.clock import between
 from killtrace.events import SHOWING_SUCCESSES, Channel, Event, Kind
@@ -14,6 +15,8 @@ _HALF_HOUR = 1800.0
 # No back-off is longer, so where successes are not shown, a later failure is another call's.
 _LONGEST_PAUSE_S = 120.0
 _TIMED = frozenset({Kind.CALL_OK, Kind.TOOL_END})
+# Needed for every line, and a member is slow to look up on Python 3.11.
+_RECORDING, _COMPLETED = Channel.RECORDING, Outcome.COMPLETED
 _INTERRUPTS = ("user", "process-exit", "none")
 
 
@@ -26,6 +29,7 @@ class Progress:
         "closes_clients",
         "gapped",
         "in_side_call",
+        "is_open",
         "opening",
         "output",
         "request",
@@ -36,6 +40,7 @@ class Progress:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.is_open = False
         self.call: Call | None = None
         self.waiting = False
         self.since: float | None = None  # when the wait began, if there is a clock
@@ -69,7 +74,7 @@ class Progress:
         if event.order >= run.last.order:
             run.last = event
         run.process_end = None
-        if event.channel == Channel.RECORDING:
+        if event.channel == _RECORDING:
             run.process = event.thread
 
     def learn(self, event: Event) -> None:
@@ -95,15 +100,8 @@ class Progress:
         self.armed = self.armed if inner else self.since
 
     def rest(self) -> None:
-        self.asked = None
-        self.waiting, self.since, self.opening, self.request, self.answered, self.armed = (
-            False,
-            None,
-            None,
-            None,
-            False,
-            None,
-        )
+        self.waiting = self.answered = False
+        self.since = self.asked = self.armed = self.opening = self.request = None
 
     def send(self, request: Event) -> None:
         inner = (
@@ -129,8 +127,8 @@ class Progress:
     def answer(self, event: Event) -> None:
         self.learn(event)
         self.run.tokens = event.tokens or self.run.tokens
-        attempt = self._attempt(Outcome.COMPLETED, event.t, None if self.call else event.seconds)
-        attempt.lines = [event]
+        attempt = self._attempt(_COMPLETED, event.t, None if self.call else event.seconds)
+        attempt.lines.append(event)
         if event.seconds is not None and self.call and (attempt.age is None or attempt.age > event.seconds + ECHO_S):
             # The latency includes the attempts before, unless it is too short to.
             rest = event.seconds - sum(earlier.age or 0 for earlier in self.call.attempts)
@@ -139,7 +137,7 @@ class Progress:
         self._add(attempt).answer = event
         self.run.shows_successes |= event.channel in SHOWING_SUCCESSES
         self.run.answers += 1
-        self.end_call(Outcome.COMPLETED)
+        self.end_call(_COMPLETED)
 
     def finish_tool(self, event: Event) -> None:
         self.run.tools.append(event)
@@ -148,7 +146,7 @@ class Progress:
         if self.call or (self.answered and not logs_answers):
             # Some releases log no line for an answer without usage figures, but a tool ran, so one came.
             self.run.answers += 1
-            self.end_call(Outcome.COMPLETED)
+            self.end_call(_COMPLETED)
         self.run.answers = self.run.answers or 1
         self.wait(event)
 
@@ -208,8 +206,8 @@ class Progress:
         return between(last.end, ending.t) - lasted > _LONGEST_PAUSE_S
 
     def _failed_attempt(self, ending: Ending) -> Attempt:
-        line, killer = ending.verdict, ending.killer
-        for event in reversed(ending.ranked):
+        line, killer, ranked = ending.verdict, ending.killer, ending.ranked
+        for event in reversed(ranked):
             if not (self.run.shows_successes or same_model(self.run.model, event.model)):
                 # A fallback, whose own line is not in the input.
                 self.run.model = self.run.provider = self.run.base_url = self.run.api_mode = None
@@ -238,10 +236,10 @@ class Progress:
         # A status line leaves out figures that the error beside it gives.
         tokens = ending.first("tokens") if line.tokens is None else line.tokens
         attempt.tokens = attempt.tokens if tokens is None else tokens
-        attempt.lines = [line, *(event for event in ending.ranked if event is not line)]
+        attempt.lines = [line, *(event for event in ranked if event is not line)]
         if line.threshold is None:
             stated = (event.threshold for event in ending.events if event.killer == line.killer and event.threshold)
-            attempt.lines[0] = line = line._replace(threshold=next(stated, None))
+            attempt.lines[0] = line = replace(line, threshold=next(stated, None))
         attempt.killer, attempt.cause, attempt.waited, attempt.threshold = (
             killer or "none",
             line.cause,
@@ -282,8 +280,10 @@ class Progress:
             age = between(start, end)
         if start is not None and not run.started and (run.start is None or start < run.start):
             run.start = start
-        route = run.model, run.provider, run.base_url, run.api_mode, run.streaming, run.tokens
-        return Attempt(outcome, start, inferred, end, age, self.armed or start, *route, self.opening, self.output)
+        return Attempt(
+            outcome, start, inferred, end, age, self.armed or start,
+            run.model, run.provider, run.base_url, run.api_mode, run.streaming, run.tokens, self.opening, self.output,
+        )  # fmt: skip
 
     def _add(self, attempt: Attempt) -> Call:
         if self.call is None:

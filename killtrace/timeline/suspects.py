@@ -37,9 +37,10 @@ _LASTED = (
 
 def number_runs(outline: pl.DataFrame) -> pl.DataFrame:
     """Adds `run`: a session's events from one turn's start to the next. Marks a turn that directly follows another."""
-    key = pl.when(pl.col("session").is_not_null()).then(pl.col("session").hash())
-    tagged = outline.select("kind", "order", key=key, unexplained=pl.col("reason").is_null()).with_row_index("row")
-    tagged = tagged.drop_nulls("key").sort("key", maintain_order=True)
+    keys = outline.lazy().select(key=pl.when(pl.col("session").is_not_null()).then(pl.col("session").hash()))
+    by_session = keys.with_row_index("row").group_by("key", maintain_order=True).agg("row").drop_nulls().explode("row")
+    tagged = by_session.collect(engine="in-memory")
+    tagged = tagged.hstack(outline.select("kind", "order", unexplained=pl.col("reason").is_null())[tagged["row"]])
     new_session = pl.col("key").ne_missing(pl.col("key").shift())
     starts = _kind == Kind.TURN_START
     follows = (
@@ -57,20 +58,21 @@ def number_runs(outline: pl.DataFrame) -> pl.DataFrame:
 
 
 def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.DataFrame:
+    """One row for each run, in order, with the `detail` of its first event."""
     answered = _kind == Kind.CALL_OK
-    job = pl.col("session").str.extract(CRON_SESSION)
+    job = pl.when(pl.col("session").str.starts_with("cron_")).then("session").str.extract(CRON_SESSION)
     flags = {
         "started": _kind == Kind.TURN_START,
         "ended": _IS_END,
         "budgeted": _kind == Kind.BUDGET_NOTICE,
     }
     # Fetched afterwards, since grouping text is slow.
-    named = [pl.lit(outline[name]).gather(pl.col("row")) for name in ("session", "platform", "model", "provider")]
+    named = [pl.lit(outline[name]).gather(pl.col("row")) for name in ("session", "model", "detail")]
     return (
         outline.lazy()
         .with_row_index("row")
-        .with_columns(**flags, calls=answered, model_s=pl.when(answered).then("seconds"))
-        .group_by("run")
+        .with_columns(**flags, calls=answered.cast(pl.UInt32), model_s=pl.when(answered).then("seconds").fill_null(0))
+        .group_by("run", maintain_order=True)
         .agg(
             pl.col("row").first(),
             pl.col(*flags).any(),
@@ -85,7 +87,6 @@ def summarise_runs(outline: pl.DataFrame, job_names: Mapping[str, str]) -> pl.Da
         # A turn across the hour that DST repeats is longer than its stamps show.
         .with_columns(job=job, span=pl.max_horizontal(pl.col("last") - pl.col("first"), "model_s"))
         .with_columns(job_name=pl.col("job").replace_strict(dict(job_names), default=None, return_dtype=pl.String))
-        .sort("first", "run")
         .collect(engine="in-memory")
     )
 

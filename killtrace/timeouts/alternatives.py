@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from killtrace.text import seconds
 from killtrace.timeouts.behaviour import Behaviour, Release
@@ -75,7 +74,7 @@ def _causes(resolver: Resolver, request: Request, killer: str, logged_s: float) 
     budget = logged_s / resolver.rules.budget_cap_share + (request.elapsed_s or 0)
     at_most = "at most " if logged_s <= resolver.rules.budget_cap_least_s else "about "
     by_budget = [f"Hermes was started with a --run-budget of {at_most}{seconds(round(budget))}"]
-    by_budget = by_budget if fits(resolver, replace(request, run_budget_s=budget)) else []
+    by_budget = by_budget if fits(resolver, request._replace(run_budget_s=budget)) else []
     # People set round numbers; half of what is left of a budget seldom is one.
     if logged_s % 5:
         yield from by_budget
@@ -91,11 +90,11 @@ def _unknown_inputs(resolver: Resolver, request: Request, killer: str) -> Iterat
         if limit != (limit := resolver.layer(sized, killer).seconds):
             yield f"the context held {sized.context_tokens:,} tokens or more", sized
     if request.effort is None:
-        yield "the session ran at high reasoning effort", replace(request, effort="high")
+        yield "the session ran at high reasoning effort", request._replace(effort="high")
     if known.base_url is None:
-        yield "the endpoint is local", replace(request, base_url="http://localhost")
+        yield "the endpoint is local", request._replace(base_url="http://localhost")
     if known.provider is None:
-        yield "the call went to the Codex backend", replace(request, provider="openai-codex", api_mode=RESPONSES)
+        yield "the call went to the Codex backend", request._replace(provider="openai-codex", api_mode=RESPONSES)
 
 
 def _unseen_settings(resolver: Resolver, request: Request, killer: str, logged_s: float) -> Iterator[str]:
@@ -119,7 +118,7 @@ def _unseen_settings(resolver: Resolver, request: Request, killer: str, logged_s
 
 def _sizes(resolver: Resolver, request: Request) -> list[Request]:
     bounds = resolver.context_bounds if request.context_tokens is None else ()
-    return [replace(request, context_tokens=tokens) for tokens in bounds]
+    return [request._replace(context_tokens=tokens) for tokens in bounds]
 
 
 def upgrade_that_helps(resolver: Resolver, request: Request, killer: str | None) -> tuple[Release, float] | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from killtrace.text import seconds as spell
@@ -48,7 +47,7 @@ def wait_longer(
         return None
     wanted = max(2 * layer.seconds, 2 * (logged_s or 0), 1.25 * (needed_s or 0), LEAST_IMPATIENT_S)
     newest = _newest_defaults(resolver.behaviour)
-    by_default = newest.layer(replace(goal.request, run_budget_s=None), killer).seconds if killer in DETECTORS else None
+    by_default = newest.layer(goal.request._replace(run_budget_s=None), killer).seconds if killer in DETECTORS else None
     rounded = 60 * math.ceil(max(wanted, by_default or 0, LEAST_PATIENT_S) / 60)
     # Removing the user's own low value is simplest, unless a budget would then cap the limit later in the turn.
     if layer.setting and not goal.request.run_budget_s:

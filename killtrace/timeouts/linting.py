@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import get_args
 
 from killtrace.text import seconds
@@ -168,7 +167,7 @@ def _unused(resolver: Resolver, written: Iterable[Setting], routes: Sequence[Rou
         if not (rule and rule.layer) or is_default or not (value := setting.seconds()) or value > 1e9:
             continue
         others = [resolver.changed({setting.path: other}) for other in (value * 2, None)]
-        probes = (replace(r.request, context_tokens=tokens) for tokens in (0, *resolver.context_bounds) for r in routes)
+        probes = (r.request._replace(context_tokens=tokens) for tokens in (0, *resolver.context_bounds) for r in routes)
         if all(_values(resolver, probe) == _values(other, probe) for probe in probes for other in others):
             yield _why_unused(resolver, setting, rule, routes[0].request)
 

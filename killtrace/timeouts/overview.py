@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
 
 from pydantic import Field
@@ -106,7 +105,7 @@ def differences(label: str, before: tuple[Resolver, Request], after: tuple[Resol
     """Each layer that moves, once for each range of context sizes over which it moves alike."""
     size = after[1].context_tokens
     sizes = sorted({0, *before[0].context_bounds, *after[0].context_bounds}) if size is None else [size]
-    old, new = ([r.resolve(replace(request, context_tokens=n)) for n in sizes] for r, request in (before, after))
+    old, new = ([r.resolve(request._replace(context_tokens=n)) for n in sizes] for r, request in (before, after))
     streams = old[0].streams, new[0].streams
     for name in LAYERS:
         # Where nothing streams, it is request-timeout under another name.
@@ -130,4 +129,4 @@ def differences(label: str, before: tuple[Resolver, Request], after: tuple[Resol
 
 def _by_context(resolver: Resolver, request: Request) -> Iterator[tuple[int, Resolution]]:
     for tokens in (0, *resolver.context_bounds) if request.context_tokens is None else ():
-        yield tokens, resolver.resolve(replace(request, context_tokens=tokens))
+        yield tokens, resolver.resolve(request._replace(context_tokens=tokens))

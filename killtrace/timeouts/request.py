@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 CHAT, RESPONSES, ANTHROPIC, BEDROCK = "chat_completions", "codex_responses", "anthropic_messages", "bedrock_converse"
 API_MODES = (CHAT, RESPONSES, ANTHROPIC, BEDROCK)
@@ -19,13 +19,12 @@ LOCAL_PLATFORMS = ("cli", "tui", "acp", "desktop")
 _OUTSIDE_GATEWAY = (None, *LOCAL_PLATFORMS, "subagent")
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """None is unknown. Provider and model are runtime names, as Hermes logs them."""
 
     provider: str | None = None
     model: str | None = None
-    base_url: str | None = field(default=None, repr=False)  # may hold credentials
+    base_url: str | None = None
     api_mode: str | None = None
     platform: str | None = None
     context_tokens: int | None = None
@@ -34,6 +33,11 @@ class Request:
     elapsed_s: float | None = None
     streaming: bool | None = None
     pinned: bool = False  # a cron job or subagent that names a provider, model or endpoint of its own
+
+    def __repr__(self) -> str:
+        """Without the URL, which may hold credentials."""
+        shown = (f"{name}={value!r}" for name, value in self._asdict().items() if name != "base_url")
+        return f"Request({', '.join(shown)})"
 
     @property
     def in_gateway(self) -> bool:
@@ -44,15 +48,15 @@ class Request:
         """This request, with what it must have been for that layer to end it."""
         match killer:
             case "stream-stale":
-                return replace(self, streaming=True)
+                return self._replace(streaming=True)
             case "nonstream-stale":
-                return replace(self, streaming=False)
+                return self._replace(streaming=False)
             case "first-event" | "event-idle" | "first-progress":
-                return replace(self, api_mode=RESPONSES)
+                return self._replace(api_mode=RESPONSES)
             case "cron-inactivity":
-                return replace(self, platform="cron")
+                return self._replace(platform="cron")
             case "subagent-timeout":
-                return replace(self, platform="subagent")
+                return self._replace(platform="subagent")
             case "gateway-inactivity" if not self.in_gateway or self.platform == "cron":
-                return replace(self, platform="gateway")
+                return self._replace(platform="gateway")
         return self

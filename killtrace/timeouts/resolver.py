@@ -111,8 +111,7 @@ class Resolver:
     def complete(self, request: Request) -> Request:
         """Fills what is unknown from the config and the built-in providers. What neither tells stays None."""
         route = self._route(request.provider, request.model, request.base_url, request.api_mode, request.platform)
-        return replace(
-            route,
+        return route._replace(
             context_tokens=request.context_tokens,
             effort=request.effort.lower() if request.effort else route.effort,
             run_budget_s=request.run_budget_s or route.run_budget_s,
@@ -134,7 +133,7 @@ class Resolver:
         tier = self.context_tier(request.context_tokens or 0)
         elapsed = request.elapsed_s if request.run_budget_s else None
         is_shared = (tier, elapsed) == (request.context_tokens, request.elapsed_s)
-        return request if is_shared else replace(request, context_tokens=tier, elapsed_s=elapsed)
+        return request if is_shared else request._replace(context_tokens=tier, elapsed_s=elapsed)
 
     def _complete_route(
         self, provider: str | None, model: str | None, base_url: str | None, api_mode: str | None, platform: str | None
@@ -142,8 +141,7 @@ class Resolver:
         request = self.routes.complete(Request(provider, model, base_url, api_mode, platform))
         streaming = self.reader.setting("model.streaming")
         switched_off = streaming and str(streaming.value).strip().lower() in ("false", "0", "no", "off")
-        return replace(
-            request,
+        return request._replace(
             effort=self._effort(request),
             run_budget_s=self.reader.run_budget(),
             streaming=self.behaviour.provider(request.provider).streams and not switched_off,
@@ -160,7 +158,7 @@ class Resolver:
         return next(filter(None, (_effort_level(self.reader.value(*path)) for path in paths)), None)
 
     def _call(self, request: Request) -> Call:
-        return Call(request if request.api_mode else replace(request, api_mode=CHAT), self.reader_for(request))
+        return Call(request if request.api_mode else request._replace(api_mode=CHAT), self.reader_for(request))
 
     def _climb_one(self, request: Request, name: str) -> Layer:
         return self._climb(name, self._call(request))

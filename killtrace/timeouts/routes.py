@@ -75,7 +75,7 @@ class Routes:
             provider, model, base_url, api_mode = (self.reader.text(*path, key) for key in _ROUTE_KEYS)
             if provider and model:
                 route = self._route(f"{label} {len(routes) + 1}", path, provider, model, base_url, api_mode)
-                route = replace(route, request=replace(route.request, provider=provider.lower(), platform=platform))
+                route = replace(route, request=route.request._replace(provider=provider.lower(), platform=platform))
                 if all(route.request != other.request for other in routes):
                     routes.append(route)
         return tuple(routes)
@@ -88,9 +88,9 @@ class Routes:
             url = Url.parse(base_url)
             provider = "openai-codex" if url.is_codex else "anthropic" if url.host == "api.anthropic.com" else "custom"
         route = self._variant("subagents", path, "subagent", provider, model, base_url, api_mode)
-        route = replace(route, request=replace(route.request, pinned=any((provider, model, base_url))))
+        route = replace(route, request=route.request._replace(pinned=any((provider, model, base_url))))
         if provider and route.request.provider == "custom" and self.rules.delegation_keeps_name:
-            return replace(route, request=replace(route.request, provider=provider))
+            return replace(route, request=route.request._replace(provider=provider))
         return route
 
     def cron(self, label: str, provider: str | None, model: str | None, base_url: str | None) -> Route:
@@ -100,7 +100,7 @@ class Routes:
             provider = provider or self.reader.text("cron", "model_provider")
             model = model or self.reader.text("cron", "model")
         route = self._variant(label, ("cron",), "cron", provider, model, base_url, None)
-        return replace(route, request=replace(route.request, pinned=True)) if pinned else route
+        return replace(route, request=route.request._replace(pinned=True)) if pinned else route
 
     @cached_property
     def all(self) -> tuple[Route, ...]:
@@ -128,7 +128,7 @@ class Routes:
         api_mode = known.api_mode if same_route and Url.parse(base_url) == Url.parse(known.base_url) else None
         api_mode = request.api_mode or api_mode or self._implied_api_mode(provider, model, base_url)
         pinned = request.platform == "subagent" and self.subagent.request.pinned
-        return replace(request, provider=provider, model=model, base_url=base_url, api_mode=api_mode, pinned=pinned)
+        return request._replace(provider=provider, model=model, base_url=base_url, api_mode=api_mode, pinned=pinned)
 
     def _match(self, request: Request) -> Route | None:
         url = Url.parse(request.base_url)
@@ -205,7 +205,7 @@ class Routes:
             )
         else:
             route = replace(main, label=label)
-        return replace(route, request=replace(route.request, platform=platform))
+        return replace(route, request=route.request._replace(platform=platform))
 
     def _route(
         self, label: str, path: KeyPath, written: str, model: str | None, base_url: str | None, api_mode: str | None

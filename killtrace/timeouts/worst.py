@@ -1,7 +1,6 @@
 """How long a turn can wait on a provider that sends nothing at all, retries included."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
@@ -46,7 +45,7 @@ def worst_case(resolver: Resolver, request: Request) -> WorstCase:
         if tripped := breaker is not None and streak >= breaker:
             break
         clock += pause
-        now = resolver.resolve(replace(request, elapsed_s=(request.elapsed_s or 0) + clock))
+        now = resolver.resolve(request._replace(elapsed_s=(request.elapsed_s or 0) + clock))
         if now.winner is None:
             return ended("never", "no timer ends the wait", None)
         limit, tries = max(now.limits[now.winner], 0), _tries(resolver, request, now.streams, now.winner)

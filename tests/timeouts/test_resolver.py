@@ -1,7 +1,5 @@
 """What the vectors leave out: routes, supervisors, how files are read, and the steps."""
 
-from dataclasses import replace
-
 import pytest
 from homes import CODEX, LOCAL, OPENROUTER, on, resolver
 
@@ -164,7 +162,7 @@ def test_a_user_rule_adds_a_floor_and_a_mistake_in_one_names_its_line(tmp_path):
 
 def test_a_budget_caps_by_the_time_left():
     home, request = resolver(on("o3") + "agent: {run_budget_seconds: 600}"), Request()
-    limits = [home.resolve(replace(request, elapsed_s=s)).limits["stream-stale"] for s in (0, 200, 590)]
+    limits = [home.resolve(request._replace(elapsed_s=s)).limits["stream-stale"] for s in (0, 200, 590)]
     assert limits == [300, 200, 60]
     assert home.settings.run_budget(Release.parse("0.20.0")) is None
 

@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import yaml
 from homes import resolver
@@ -35,7 +34,7 @@ PATHS = st.one_of(
 VARIABLES = st.sampled_from(["WAIT", *(name for name in BEHAVIOUR.data.settings if "." not in name)])
 ROUTES = st.fixed_dictionaries({"provider": st.sampled_from(PROVIDERS), "model": st.sampled_from(MODELS)})
 REQUESTS = st.builds(
-    Request,
+    lambda **given: Request(**given),
     platform=st.sampled_from([None, "cli", "cron", "subagent", "telegram"]),
     context_tokens=st.sampled_from([0, 10_000, 30_000, 120_000]),
     effort=st.sampled_from([None, "high"]),
@@ -84,7 +83,7 @@ def test_a_floor_never_lowers_a_limit(files, request, floor):
 def test_removing_a_setting_reported_as_ignored_changes_no_layer(files, request):
     home = resolver(*files)
     ignored = {warning.key for warning in lint(home) if warning.kind == "ignored"}
-    calls = [request, *(replace(route.request, context_tokens=request.context_tokens) for route in home.routes.all)]
+    calls = [request, *(route.request._replace(context_tokens=request.context_tokens) for route in home.routes.all)]
     for setting in NameLint(home, home.routes.all).written:
         if setting.key in ignored:
             removal = nested(setting.path, None)

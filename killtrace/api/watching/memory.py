@@ -31,8 +31,9 @@ def still_needed(study: Study) -> tuple[list[Pin], list[tuple[int, int]]]:
     events = [event for attempt in attempts for event in (attempt.opening, *attempt.lines)]
     events += [event for run in runs for event in (run.first, run.last, run.supervisor, run.process_end)]
     # Only the scheduler's line gives a job's name.
-    names_a_job = (pl.col("kind") == Kind.JOB_START) & pl.col("job").is_in([run.job for run in runs if run.job])
-    names = study.outline.filter(names_a_job).unique("job", keep="last").select("source", "line").drop_nulls()
+    starts = study.input.events.detailed(study.outline.filter(pl.col("kind") == Kind.JOB_START), "job")
+    starts = starts.filter(pl.col("job").is_in([run.job for run in runs if run.job]))
+    names = starts.unique("job", keep="last").select("source", "line").drop_nulls()
     return pins, [(event.source, event.line) for event in events if event and event.line] + names.rows()
 
 

@@ -77,9 +77,8 @@ class Picks:
         return nlargest(most, picks, key=lambda pick: pick.rank)
 
     def _outlined(self, runs: pl.DataFrame) -> Iterator[Pick]:
-        lines = self._study.outline.join(runs, on="run", how="semi", maintain_order="left").partition_by(
-            "run", as_dict=True
-        )
+        outlined = self._study.outline.join(runs, on="run", how="semi", maintain_order="left")
+        lines = self._study.input.events.detailed(outlined).partition_by("run", as_dict=True)
         for number, job, job_name in runs.select("run", "job", "job_name").iter_rows():
             first, last = rows(lines[number,][[0, -1]])
             yield Pick(self._study, Run(first.session, first, last, first.t, job=job, job_name=job_name))

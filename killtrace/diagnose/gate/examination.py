@@ -39,7 +39,7 @@ class Examination:
         self.study = Study(told, verdicts, options)
         self.charges: list[Charge] = list(charges_of(self.study))
         self.notes: list[str] = []
-        if (candidate.given or headroom) and not self.study.answers.is_empty():
+        if (candidate.given or headroom) and self.study.is_answer.any():
             recorded = (
                 Study(found, verdicts, replace(options, hermes_version=None)) if candidate.release else self.study
             )

@@ -45,7 +45,8 @@ def charges_of(study: Study) -> Iterator[Charge]:
 
 def calls_in(study: Study) -> int:
     unanswered = sum(call.answer is None for run in study.runs for call in run.calls)
-    return study.answers.height + unanswered + sum(subject.facts.subject == "side-call" for subject in study.subjects)
+    answered = int(study.is_answer.sum())
+    return answered + unanswered + sum(subject.facts.subject == "side-call" for subject in study.subjects)
 
 
 class Judge:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -138,7 +138,7 @@ class Adviser:
         basis, limit = match.subjects[-1].basis, fix.limits[0]
         target = _STEP_S * math.ceil(_MARGIN * needed / _STEP_S)
         if basis and target <= _WORTH_CHANGING * (limit.before_s or math.inf):
-            safer = give_up_sooner(self._resolver, replace(basis.request, elapsed_s=None), limit.layer, target)
+            safer = give_up_sooner(self._resolver, basis.request._replace(elapsed_s=None), limit.layer, target)
             if safer and self._needed_under(safer)[0] is None:
                 return Advice(
                     "give-up-sooner", f"{wasted} A limit of {risk}; {seconds(safer.limit_s)} kills none.", (safer,)

@@ -106,7 +106,7 @@ class Trial:
 
     def timers(self, basis: Basis, killer: str | None) -> tuple[Timer, ...]:
         request = basis.request.killed_by(killer) if killer in DETECTORS else basis.request
-        return self._timers(basis.resolver, replace(request, elapsed_s=None), killer if killer in SUPERVISORS else None)
+        return self._timers(basis.resolver, request._replace(elapsed_s=None), killer if killer in SUPERVISORS else None)
 
     def request(self, before: Resolver, request: Request) -> Request:
         """The same call to the same endpoint, less what only followed from the settings and release of its time."""
@@ -114,10 +114,9 @@ class Trial:
         # Some releases never stream a cron call, and the input may leave open which one made this.
         suspects = self._possible_releases if self.resolver.release != before.release else ()
         makers = (before, *(self._resolver_of(before.settings, release) for release in suspects))
-        as_configured = any(one.resolve(replace(request, streaming=None)).streams == was.streams for one in makers)
+        as_configured = any(one.resolve(request._replace(streaming=None)).streams == was.streams for one in makers)
         budget_configured = not self._budget_given and request.run_budget_s == before.reader.run_budget()
-        return replace(
-            was.request if before.settings.known else request,
+        return (was.request if before.settings.known else request)._replace(
             effort=request.effort,
             streaming=None if as_configured else request.streaming,
             run_budget_s=None if budget_configured else request.run_budget_s,
@@ -138,11 +137,11 @@ class Trial:
         bounds = resolver.context_bounds
         next_tier = next((bound for bound in bounds if bound > (request.context_tokens or 0)), bounds[-1])
         variants = (
-            limits(resolver, replace(request, elapsed_s=budget)),
-            limits(resolver, replace(request, context_tokens=next_tier)),
-            limits(resolver, replace(request, context_tokens=bounds[-1])),
+            limits(resolver, request._replace(elapsed_s=budget)),
+            limits(resolver, request._replace(context_tokens=next_tier)),
+            limits(resolver, request._replace(context_tokens=bounds[-1])),
             limits(before, old),
-            limits(before, replace(old, elapsed_s=was_budget)),
+            limits(before, old._replace(elapsed_s=was_budget)),
         )
         for layer, limit in limits(resolver, request).items():
             spent, above, top, was, was_spent = (variant.get(layer, math.inf) for variant in variants)
