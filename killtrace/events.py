@@ -111,6 +111,7 @@ SCHEMA = pl.Schema({name: _TYPES[(get_args(hint) or (hint,))[0]] for name, hint 
 SCHEMA["kind"], SCHEMA["channel"] = pl.Enum(Kind), pl.Enum(Channel)
 _NAMES: dict[str, list[str]] = {"kind": list(Kind), "channel": list(Channel)}
 _NO_EVENTS = pl.DataFrame(schema=SCHEMA)
+_MANY_ROWS = 50_000
 POSITION = ["order", "source", "line"]
 OUTLINED = [*POSITION, "t", "kind", "channel", "session", "model", "seconds", "reason", "killer", "cause"]
 
@@ -151,15 +152,17 @@ class Events(NamedTuple):
 
     def detailed(self, lines: pl.DataFrame, *names: str) -> pl.DataFrame:
         """These lines of the outline with the columns named, or with all of them."""
-        columns = (self.details[name] for name in names or self.details)
-        return lines.hstack([gathered(column, lines["detail"]) for column in columns])
+        return lines.hstack(gathered([self.details[name] for name in names or self.details], lines["detail"]))
 
 
-def gathered(column: pl.Series, indexes: pl.Series) -> pl.Series:
-    """Many columns are empty, and all are in many chunks, which are worth joining only if much is taken."""
-    if not column.count():
-        return column.clear(len(indexes))
-    return (column.rechunk() if 4 * len(indexes) > len(column) else column).gather(indexes)
+def gathered(columns: list[pl.Series], indexes: pl.Series) -> pl.DataFrame:
+    """These rows of columns that are in many chunks, or empty. Joining the chunks pays only if many rows are taken."""
+    if len(indexes) < _MANY_ROWS:
+        return pl.DataFrame(columns)[indexes]
+    taken = (
+        one.rechunk().to_frame()[indexes].to_series() if one.count() else one.clear(len(indexes)) for one in columns
+    )
+    return pl.DataFrame(list(taken))
 
 
 def within(windows: pl.DataFrame, start: pl.Expr, end: pl.Expr) -> pl.Expr:

@@ -129,7 +129,8 @@ class Cause(Model):
 
 class Wording(Model):
     message: str
-    pattern: str
+    pattern: str | None = None
+    logger: str | None = None
     since: str | None = None
     until: str | None = None
 
@@ -287,7 +288,9 @@ def _faults_in_extras(rules: MessageFile, catalogue: Catalogue) -> Faults:
         yield from _faults_in_document(("documents", index), document)
     for index, wording in enumerate(rules.wordings):
         yield ("wordings", index, "message"), _unknown("message", [wording.message], catalogue.messages)
-        yield ("wordings", index, "pattern"), _fault_in_pattern(wording.pattern)
+        yield ("wordings", index, "pattern"), _fault_in_pattern(wording.pattern or "")
+        if wording.pattern is None and wording.logger is None:
+            yield ("wordings", index), "a wording has a pattern or a logger"
         try:
             for release in filter(None, (wording.since, wording.until)):
                 Release.parse(release)

@@ -8,7 +8,7 @@ from functools import cache
 import polars as pl
 
 from killtrace.clock import DAY, HOUR, NO_YEAR, to_datetime
-from killtrace.ingest.catalogue import Catalogue, any_of, any_pattern
+from killtrace.ingest.catalogue import Catalogue, Envelope, any_of, any_pattern
 from killtrace.ingest.documents import with_documents
 from killtrace.ingest.matching import captured, first_match, groups
 
@@ -43,13 +43,13 @@ def _header_columns(catalogue: Catalogue) -> tuple[pl.Expr, list[pl.Expr]]:
     part = pl.col("header").struct.field
     columns = {
         # What is left shares the line's bytes.
-        "message": pl.col("text").str.strip_prefix(part("matched")),
+        "message": pl.col("text").str.strip_prefix(part("taken")),
         "t": _stamp(part("stamp")),
         **{name: part(name) for name in ("level", "session", "logger")},
         "excerpt": pl.lit(False),
         "native": pl.lit(True),
     }
-    return groups("text", catalogue.headers["file"].pattern), [one.alias(name) for name, one in columns.items()]
+    return groups("text", _taken(catalogue.headers["file"])), [one.alias(name) for name, one in columns.items()]
 
 
 def other_records(
@@ -68,6 +68,10 @@ def other_records(
     return pl.concat(records)
 
 
+def _taken(envelope: Envelope) -> str:
+    return f"(?<taken>{envelope.pattern})"
+
+
 def _stamp(text: pl.Expr) -> pl.Expr:
     # Not a division, which polars rounds differently for a single row.
     return text.str.to_datetime("%Y-%m-%d %H:%M:%S,%3f", strict=False, cache=False).dt.epoch("ms") * 0.001
@@ -82,15 +86,15 @@ def _foreign(lines: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
         # Tested first, since a prefix that holds a time would otherwise take the header's own.
         has_header = lines["message"].str.contains(catalogue.record)
         done.append(lines.filter(has_header))
-        tried = captured(lines.filter(~has_header), "message", prefix.pattern)
+        tried = captured(lines.filter(~has_header), "message", _taken(prefix))
         kept = pl.col("keep").fill_null("") if "keep" in tried else pl.lit("")
         lines = tried.with_columns(
-            message=(kept + pl.col("message").str.strip_prefix(pl.col("matched"))).fill_null(pl.col("message")),
+            message=(kept + pl.col("message").str.strip_prefix(pl.col("taken"))).fill_null(pl.col("message")),
             excerpt=pl.col("excerpt") | (pl.col("matched").is_not_null() & prefix.excerpt),
         ).select(lines.columns)
-    headers = [(header, header.pattern) for header in catalogue.headers.values()]
+    headers = [(header, _taken(header)) for header in catalogue.headers.values()]
     parts = [
-        part.with_columns(pl.col("message").str.strip_prefix(pl.col("matched"))) if header else part
+        part.with_columns(pl.col("message").str.strip_prefix(pl.col("taken"))) if header else part
         for header, part in first_match(pl.concat([*done, lines]), "message", headers)
     ]
     return pl.concat(part.select(lines.columns) for part in parts).sort("source", "line")

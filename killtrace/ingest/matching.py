@@ -16,8 +16,8 @@ _WORTH_STREAMING = 60_000
 
 
 def captured(frame: pl.DataFrame, column: str, pattern: str, *, anchored: bool = True) -> pl.DataFrame:
-    """The frame with the pattern's groups as columns, and the whole match as `matched`. Null groups change nothing."""
-    plan = frame.lazy().select(groups(column, pattern, anchored)).unnest(column)
+    """The frame with the pattern's groups as columns, of which a null changes nothing. `matched` is null or empty."""
+    plan = frame.lazy().select(groups(column, f"(?<matched>)(?:{pattern})", anchored)).unnest(column)
     found = plan.collect(engine="streaming" if frame.height > _WORTH_STREAMING else "in-memory")
     columns = {series.name: series for series in frame.iter_columns()}
     for group in found.iter_columns():
@@ -28,7 +28,7 @@ def captured(frame: pl.DataFrame, column: str, pattern: str, *, anchored: bool =
 
 @cache
 def groups(column: str, pattern: str, anchored: bool = True) -> pl.Expr:
-    return pl.col(column).str.extract_groups(f"{'^' if anchored else ''}(?<matched>{regex(pattern)})")
+    return pl.col(column).str.extract_groups(f"{'^' if anchored else ''}{regex(pattern)}")
 
 
 def first_match(

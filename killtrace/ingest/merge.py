@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from functools import partial
 
 import polars as pl
 
 from killtrace.clock import DAY, HOUR, SMALL_HOURS
 from killtrace.events import POSITION, Channel, Kind, gathered
-from killtrace.ingest.threads import side_by_side
 
 # Every zone's offset is a multiple of this.
 ZONE_STEP = 900.0
@@ -19,7 +17,6 @@ TRAITS = [
     pl.col("level").is_not_null().alias("has_level"),
     pl.col("message").str.strip_chars_end(" \t`").hash().alias("key"),
 ]
-_LARGE = 20_000
 _SMALL_HOURS = ((pl.col("t") + HOUR) % DAY) < SMALL_HOURS
 
 
@@ -34,9 +31,7 @@ def order() -> pl.Expr:
 def picked(events: pl.DataFrame, wanted: pl.Series, names: Iterable[str]) -> pl.DataFrame:
     """These columns of the wanted rows, sorted by POSITION, and as `detail` the row that each had."""
     places = events[POSITION].with_row_index("detail").filter(wanted).sort(POSITION, maintain_order=True)
-    columns = (events[name] for name in names if name not in POSITION)
-    each = side_by_side if places.height > _LARGE else map
-    return places.hstack(list(each(partial(gathered, indexes=places["detail"]), columns)))
+    return places.hstack(gathered([events[name] for name in names if name not in POSITION], places["detail"]))
 
 
 def without_quotes(records: pl.DataFrame, log_files: Collection[int]) -> pl.DataFrame:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
+from operator import and_
 from typing import NamedTuple
 
 import polars as pl
@@ -63,12 +64,12 @@ def recognise(records: pl.DataFrame, catalogue: Catalogue, *, keep_text: bool = 
     return Recognised(plain, unmatched, [worded for group in groups for worded in group.worded])
 
 
-def _worded(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> list[tuple[Wording, pl.Series]]:
-    return [
-        (wording, part["row"].filter(part["text"].str.contains(regex(wording.pattern, capture=False))))
-        for wording in catalogue.wordings
-        if wording.message == rule.id
-    ]
+def _worded(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> Iterator[tuple[Wording, pl.Series]]:
+    for wording in (wording for wording in catalogue.wordings if wording.message == rule.id):
+        tests = [part["logger"] == wording.logger] if wording.logger is not None else []
+        if wording.pattern is not None:
+            tests.append(part["text"].str.contains(regex(wording.pattern, capture=False)))
+        yield wording, part["row"].filter(reduce(and_, tests))
 
 
 def _matches(

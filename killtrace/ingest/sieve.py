@@ -66,7 +66,7 @@ def every_line(block: bytes) -> Sifted:
 
 def outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> Sifted:
     """The lines that are not routine, each parsed as a record if it has the header of Hermes's log files."""
-    lines, sieves = _with_places(block, split_lines(block)), _sieves(catalogue)
+    lines, sieves = split_lines(block), _sieves(catalogue)
     inner = lines.slice(_FIRST_LINES, max(lines.height - _FIRST_LINES - _LAST_LINES, 0))
     marked = _marked(inner, sieves.in_log_file if is_log_file else sieves.anywhere)
     if not is_log_file:
@@ -74,7 +74,7 @@ def outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> Sifted:
         marked = marked.filter(~marked["text"].str.contains(sieves.routine_record))
     kept = lines.head(_FIRST_LINES).vstack(marked).vstack(lines.slice(_FIRST_LINES + inner.height))
     records = with_headers(kept.lazy().select("line", OWN_TEXT).drop_nulls(), catalogue)
-    return Sifted(records, lines.height, len(block), kept[_NO_PLACES.columns])
+    return Sifted(records, lines.height, len(block), _places(block, lines["text"], kept["line"]))
 
 
 def routine(catalogue: Catalogue, lines: pl.DataFrame) -> pl.DataFrame:
@@ -86,14 +86,14 @@ def _marked(lines: pl.DataFrame, markers: str) -> pl.DataFrame:
     return lines.filter(lines["text"].str.contains(markers))
 
 
-def _with_places(block: bytes, lines: pl.DataFrame) -> pl.DataFrame:
+def _places(block: bytes, texts: pl.Series, kept: pl.Series) -> pl.DataFrame:
     """From the lines' lengths where those add up, as they do unless bytes were replaced or line ends are mixed."""
     line_end = 1 + block.endswith(b"\r\n")
-    ends = lines.select((_text.str.len_bytes().fill_null(0) + line_end).cum_sum()).to_series()
+    ends = texts.to_frame().select((_text.str.len_bytes().fill_null(0) + line_end).cum_sum()).to_series()
     if ends.is_empty() or ends[-1] != len(block):
-        found = [*(match.end() for match in re.finditer(b"\n", block)), len(block)]
-        ends = pl.Series(found[: lines.height], dtype=pl.UInt32)
-    return lines.hstack([ends.shift(fill_value=0).alias("start"), ends.alias("end")])
+        ends = pl.Series([*(match.end() for match in re.finditer(b"\n", block)), len(block)], dtype=pl.UInt32)
+    bounds = pl.Series([0], dtype=pl.UInt32).append(ends)
+    return pl.DataFrame({"line": kept, "start": bounds.gather(kept - 1), "end": bounds.gather(kept)})
 
 
 class _Sieves(NamedTuple):

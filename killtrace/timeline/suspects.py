@@ -109,8 +109,8 @@ def select_suspects(outline: pl.DataFrame, runs: pl.DataFrame, whole: pl.Expr) -
     ends = outline.select("order").filter(outline.select(_IS_END & pl.col("run").is_not_null()).to_series())
     redundant = (_kind == Kind.TURN_END) & within(ends.select(start=_order, end=_order + _SLACK_S), _order, _order)
     loose = _IS_TROUBLE | (within(windows, _order - _SLACK_S, _order) & ~redundant) | (_kind == Kind.CALL_OK)
-    rebuilt = pl.col("run").is_in(windows["run"].implode())
-    chosen = outline.filter(pl.when(pl.col("run").is_null()).then(loose).otherwise(rebuilt))
+    chosen = outline.filter(pl.col("run").is_in(windows["run"].implode()).fill_null(True))
+    chosen = chosen.filter(pl.col("run").is_not_null() | loose)
     # Where no line is tagged, as in a journal, trouble is all that can show where to look.
     before = _LONGEST_TOOL_S if runs.is_empty() else _SLACK_S / 3
     around = unowned.select(start=_order - before, busy=_order + _SLACK_S, end=_order + _SLACK_S)

@@ -1,11 +1,11 @@
 # Wordings that only some releases have. They bound the release that wrote a stretch of the log.
 wordings:
-  - {message: stream-stale.kill, pattern: ' run_agent(?::| -) ', until: 0.14.0}
-  - {message: nonstream-stale.kill, pattern: ' run_agent(?::| -) ', until: 0.14.0}
+  - {message: stream-stale.kill, logger: run_agent, until: 0.14.0}
+  - {message: nonstream-stale.kill, logger: run_agent, until: 0.14.0}
   - {message: nonstream-stale.kill, pattern: 'Inline non-streaming', since: 0.20.5}
-  - {message: turn.start, pattern: '^[^''"=]* run_agent(?::| -) ', until: 0.14.0}
-  - {message: turn.start, pattern: '^[^''"=]* agent\.conversation_loop(?::| -) ', since: 0.15.0, until: 0.16.0}
-  - {message: turn.start, pattern: '^[^''"=]* agent\.turn_context(?::| -) ', since: 0.17.0}
+  - {message: turn.start, logger: run_agent, until: 0.14.0}
+  - {message: turn.start, logger: agent.conversation_loop, since: 0.15.0, until: 0.16.0}
+  - {message: turn.start, logger: agent.turn_context, since: 0.17.0}
   - {message: call.ok, pattern: ' id=', since: 0.21.3}
   - {message: error.retry, pattern: ' policy=', since: 0.18.0}
   - {message: error.retry, pattern: ' base_url=\S+ model=\S+ error=', until: 0.17.0}
