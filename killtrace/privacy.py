@@ -19,12 +19,12 @@ _SHAPES = (
     r"\b[0-9]{8,10}:[A-Za-z0-9_-]{30,}",
     r"//[A-Za-z0-9_.~%+:-]+@",
 )
-_HOSTS = re.compile(
+_HOSTS = (
     r"(?<=://)[^\s/]+|\b(?!127\.)(?:[0-9]{1,3}\.){3}[0-9]{1,3}\b"
     r"|(?<![\w.-])(?:[A-Za-z0-9-]{1,63}\.){1,8}(?:com|net|org|io|dev|cloud|internal|local|lan|corp|home|test|example)(?![\w-])"
 )
 # From a root down to the last folder, which is kept if it is Hermes's own `logs`.
-_FOLDERS = re.compile(r"(?<![\w./\]:…-])(?:[A-Za-z]:|~|\.\.)?[/\\](?:(?!logs[/\\])[^/\\:\n,()]{1,80}[/\\])+")
+_FOLDERS = r"(?<![\w./\]:…-])(?:[A-Za-z]:|~|\.\.)?[/\\](?:(?!logs[/\\])[^/\\:\n,()]{1,80}[/\\])+"
 
 
 def secret_pattern(secrets: Iterable[str]) -> str:
@@ -67,4 +67,4 @@ def showable_name(name: str | None) -> str | None:
 
 def public_text(text: str) -> str:
     """Also without what tells where someone works or who they are: hosts, addresses and the folders of a path."""
-    return _FOLDERS.sub("…/", _HOSTS.sub("[host]", text))
+    return re.sub(_FOLDERS, "…/", re.sub(_HOSTS, "[host]", text))

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 import webencodings
 
 # C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and XML's two non-characters.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 # GitHub obeys a line that starts with `::` and, like Azure, `##[` anywhere. It ignores invisible characters in them.
-_CI_COMMAND = re.compile(r"(?<!\S):(?=:)|#(?=#(?:vso)?\[)")
+_CI_COMMAND = r"(?<!\S):(?=:)|#(?=#(?:vso)?\[)"
 
 
 def decode(data: bytes) -> str:
@@ -22,8 +21,8 @@ def decode(data: bytes) -> str:
 
 def inert(text: str) -> str:
     """One line of text that cannot steer a terminal, a CI runner or an XML parser."""
-    text = _CONTROLS.sub("\ufffd", text)
-    return _CI_COMMAND.sub(r"\g<0> ", text) if "::" in text or "##" in text else text
+    text = text if text.isprintable() else re.sub(_CONTROLS, "\ufffd", text)
+    return re.sub(_CI_COMMAND, r"\g<0> ", text) if "::" in text or "##" in text else text
 
 
 def seconds(value: float) -> str:
@@ -54,7 +53,13 @@ def first_few(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
+def closest(word: str, known: Iterable[str], likeness: float) -> list[str]:
+    """At most one."""
+    from difflib import get_close_matches
+
+    return get_close_matches(word, list(known), n=1, cutoff=likeness)
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message about a misspelt name; empty when nothing is near."""
-    matches = get_close_matches(word, list(known), n=1, cutoff=0.5)
-    return f" (did you mean {matches[0]}?)" if matches else ""
+    return "".join(f" (did you mean {match}?)" for match in closest(word, known, 0.5))

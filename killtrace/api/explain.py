@@ -181,7 +181,7 @@ def _jobs(home: Home, resolver: Resolver) -> list[Route]:
     names = {job.id: showable_name(job.label) for job in home.jobs.values()}
     uses = Counter(names.values())
     return [
-        replace(route, label=f"cron job {names[job]}") if names[job] and uses[names[job]] == 1 else route
+        route._replace(label=f"cron job {names[job]}") if names[job] and uses[names[job]] == 1 else route
         for job, route in home.job_routes(resolver).items()
     ]
 
@@ -200,7 +200,7 @@ def _routes(home: Home, resolver: Resolver, asked: Request) -> list[Route]:
         *routes.subagent_fallbacks,
         *_jobs(home, resolver),
     )
-    return [replace(route, request=route.request._replace(**shared)) for route in configured]
+    return [route._replace(request=route.request._replace(**shared)) for route in configured]
 
 
 def _distinct(routes: Iterable[RouteOverview]) -> list[RouteOverview]:

@@ -56,9 +56,9 @@ class Commands(click.Group):
         if first in {*COMMANDS, "--version", *ctx.help_option_names} or (ctx.resilient_parsing and not args):
             return super().parse_args(ctx, args)
         if first.isalpha() and not ctx.resilient_parsing and not os.path.lexists(first):
-            from difflib import get_close_matches
+            from killtrace.text import closest
 
-            for meant in get_close_matches(first, [*COMMANDS, "--help"], n=1, cutoff=0.7):
+            for meant in closest(first, [*COMMANDS, "--help"], 0.7):
                 ctx.fail(f"No such command or path {first!r}. Did you mean {meant!r}?")
         return super().parse_args(ctx, ["analyze", *args])
 

@@ -18,7 +18,7 @@ def _value(about: str) -> Any:
     return field(default=None, metadata={"about": about})
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Facts:
     """One row per subject. A flag is never null; any other fact is null where the input does not show it."""
 

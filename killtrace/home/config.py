@@ -13,12 +13,10 @@ from killtrace.home.files import Problems, noting, read_text
 from killtrace.timeouts import Settings
 from killtrace.timeouts.documents import Document, parse_config, parse_env
 
-_YAML_FENCE = re.compile(
-    r"^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#[^\n]*\n)*[a-z_]+:)(.*?)^ *(?:```|~~~)", re.MULTILINE | re.DOTALL
-)
+_YAML_FENCE = r"(?ms)^ *(?:```|~~~) *(?:ya?ml)? *\r?\n(?=(?:#[^\n]*\n)*[a-z_]+:)(.*?)^ *(?:```|~~~)"
 _PASTED_VARIABLE = re.compile(r"\s*(?:export )?HERMES_[A-Z_]+=\S*\s*(?:#.*)?$")
-_ELIDED = re.compile(r"^ *(?:\.\.\.|…) *(?=\r?$)", re.MULTILINE)
-_MASKED = re.compile(r"(: +)\*\*[^\r\n]*")
+_ELIDED = r"(?m)^ *(?:\.\.\.|…) *(?=\r?$)"
+_MASKED = r"(: +)\*\*[^\r\n]*"
 _SECTIONS = {
     "model",
     "providers",
@@ -56,7 +54,7 @@ def settings_from_text(text: str, file: str) -> Settings:
     if variables.strip():
         settings = replace(settings, env=parse_env(variables, file, {}))
     quoted = ""
-    for fence in _YAML_FENCE.finditer(text):
+    for fence in re.finditer(_YAML_FENCE, text):
         # Blank lines keep each key at its line in the paste.
         more = quoted + "\n" * (text.count("\n", 0, fence.start(1)) - quoted.count("\n")) + _unmasked(fence[1])
         with suppress(InputError):
@@ -69,7 +67,7 @@ def settings_from_text(text: str, file: str) -> Settings:
 
 def _unmasked(text: str) -> str:
     """People who share a config leave lines out and mask keys in ways that are not YAML."""
-    return _MASKED.sub(r"\1masked", _ELIDED.sub("", text))
+    return re.sub(_MASKED, r"\1masked", re.sub(_ELIDED, "", text))
 
 
 def is_hermes_config(config: Document) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import os
-import sqlite3
 import sys
 import time
 from contextlib import closing, suppress
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from killtrace.errors import InputError, cause_of
-from killtrace.home import wal_reader
 
 _LOCKLESS_VFS = "win32-none" if os.name == "nt" else "unix-none"
 _TIME_LIMIT_S = 120
@@ -49,12 +47,16 @@ def _last_written(path: Path) -> list[tuple[int, int]]:
 
 
 def _read(path: Path, sql: str) -> list[dict[str, Any]]:
+    import sqlite3
+
+    from killtrace.home import wal_reader
+
     try:
         real = path.resolve(strict=True)
         if not real.is_file():
             raise InputError("not a regular file")
         if wal_reader.has_log(str(real)):
-            return _read_with_log(real, sql)
+            return _read_with_log(wal_reader.__file__, real, sql)
         with closing(sqlite3.connect(f"{real.as_uri()}?immutable=1&mode=ro", uri=True)) as connection:
             return wal_reader.fetch(connection, sql)
     # pathlib reports a symlink loop as RuntimeError before Python 3.13.
@@ -62,12 +64,12 @@ def _read(path: Path, sql: str) -> list[dict[str, Any]]:
         raise InputError(cause_of(error)) from error
 
 
-def _read_with_log(path: Path, sql: str) -> list[dict[str, Any]]:
+def _read_with_log(script: str, path: Path, sql: str) -> list[dict[str, Any]]:
     import subprocess  # slow to import, and seldom needed
 
     # A child process, because only one that exits can drop its connection without SQLite tidying the log away.
     uri = f"{path.as_uri()}?mode=ro&vfs={_LOCKLESS_VFS}"
-    command = [sys.executable, "-I", "-S", wal_reader.__file__, str(path), uri, sql]
+    command = [sys.executable, "-I", "-S", script, str(path), uri, sql]
     try:
         answer = marshal.loads(subprocess.run(command, capture_output=True, check=True, timeout=_TIME_LIMIT_S).stdout)
     except subprocess.SubprocessError as error:

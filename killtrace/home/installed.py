@@ -18,7 +18,7 @@ from killtrace.timeouts import Behaviour, Release, Settings
 
 _SYSTEM_CHECKOUTS = (Path("/usr/local/lib/hermes-agent"), Path("/opt/hermes"))
 _SITE_PACKAGES = ("*venv/lib/python*/site-packages", "*venv/Lib/site-packages")
-_VERSION_LINE = re.compile(r"""^__version__\s*=\s*["']([^"']+)""", re.MULTILINE)
+_VERSION_LINE = r"""(?m)^__version__\s*=\s*["']([^"']+)"""
 _FLOORS_FILE, _FLOORS_NAME = "agent/reasoning_timeouts.py", "_REASONING_STALE_TIMEOUT_FLOORS"
 
 
@@ -97,7 +97,7 @@ def _floors_in(table: Any) -> dict[str, float]:
 def _releases_in(folder: Path) -> Iterator[Release]:
     texts = []
     with suppress(InputError):
-        texts = _VERSION_LINE.findall(read_text(folder / "hermes_cli/__init__.py") or "")
+        texts = re.findall(_VERSION_LINE, read_text(folder / "hermes_cli/__init__.py") or "")
     stamped = _json_release(folder / "install-stamp.json", "baseVersion")
     packaged = (_release(path.stem.rpartition("-")[2]) for path in folder.glob("hermes_agent*.dist-info"))
     yield from filter(None, (*map(_release, texts), stamped, *packaged))

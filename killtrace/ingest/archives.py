@@ -16,8 +16,6 @@ from killtrace.errors import cause_of
 from killtrace.ingest.blocks import BLOCK_BYTES, MAX_EXPANSION, MAX_FILE_BYTES, READ_ERRORS, PastLimit, Unreadable
 
 MAX_MEMBERS = 500_000
-HEAD_BYTES = 512
-_TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 # The bulk of a home, and its private conversations.
 _UNNEEDED = re.compile(
     r"(?:^|/)(?:sessions|skills|memories|node_modules|\.?venv|\.git|__MACOSX|\w*cache|cron/output)/"
@@ -34,14 +32,6 @@ _DAMAGE = (
 )
 
 Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]
-
-
-def is_archive(name: str, head: bytes) -> bool:
-    return (
-        head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-        or head[257:262] == b"ustar"
-        or name.lower().endswith(_TAR_SUFFIXES)
-    )
 
 
 def unpack(archive: Path, target: Path, skip: Callable[[str, str], None]) -> None:

@@ -15,12 +15,12 @@ from typing import IO, NamedTuple
 
 from killtrace.errors import InputError, cause_of
 from killtrace.home import is_home, is_own, own_home, profiles
-from killtrace.ingest.archives import HEAD_BYTES, is_archive, unpack
 from killtrace.ingest.blocks import MAX_FILE_BYTES, PastLimit, Unreadable
 
 STDIN = "-"
 MAX_LOOSE_FILES = 20_000
 _MAX_DEPTH = 6
+_TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _HOME_LOGS = ("logs/*", "logs/killtrace/*", "logs/gateways/*/*", "plugins/hermes_otel/live.db")
 # Output of other programs, and files that hold no calls.
 _OTHER_LOGS = re.compile(r"(?:mcp-stderr|update|install|bootstrap|subagent-timeout-)|.*\.(?:lock|pid)$|(?:lock|state)$")
@@ -165,7 +165,7 @@ class Discovery:
         if not self._first_visit(file.path):
             return
         with file.path.open("rb") as stream:
-            packed = is_archive(file.name, stream.read(HEAD_BYTES))
+            packed = _is_archive(file.name, stream.read(512))
         if packed:
             self._archive(file.path, file.name)
             return
@@ -189,6 +189,8 @@ class Discovery:
         self._file(File(name, copy), None)
 
     def _archive(self, path: Path, name: str) -> None:
+        from killtrace.ingest.archives import unpack
+
         if any(folder in path.parents for folder in self._unpacked):
             self.skipped.append((name, "an archive inside an archive"))
             return
@@ -222,6 +224,11 @@ def _home_of(folder: Path) -> Path | None:
     """The home, if this is its `logs/` or the recorder's folder inside that."""
     logs = folder.parent if folder.name == "killtrace" else folder
     return logs.parent if logs.name == "logs" and is_home(logs.parent) else None
+
+
+def _is_archive(name: str, head: bytes) -> bool:
+    is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+    return is_zip or head[257:262] == b"ustar" or name.lower().endswith(_TAR_SUFFIXES)
 
 
 def _is_rotation(path: Path) -> bool:

@@ -34,7 +34,7 @@ def turn_outcome(reason: str | None) -> Outcome:
     return Outcome.UNKNOWN if reason == "answered" else Outcome.FAILED
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Attempt:
     outcome: Outcome
     start: float | None
@@ -71,7 +71,7 @@ class Attempt:
     owner_unsure: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Call:
     number: int
     attempts: list[Attempt] = field(default_factory=list)
@@ -89,7 +89,7 @@ class Call:
         return between(first.start, last.end)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Run:
     session: str | None
     first: Event
@@ -133,7 +133,7 @@ class Run:
         return max(t - self.start - self.skew, 0.0) if self.skew else between(self.start, t)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class SideCall:
     """A call beside the conversation, such as compression or a title, that timed out."""
 

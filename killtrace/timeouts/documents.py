@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
-from dotenv.parser import parse_stream
-from dotenv.variables import parse_variables
 
 from killtrace.errors import InputError
 from killtrace.safe_yaml import SafeLoader, refuse_excess
+
+if TYPE_CHECKING:
+    from dotenv.parser import Binding
 
 KeyPath = tuple[Any, ...]
 
@@ -109,12 +110,19 @@ def _index(
                 _index(value, (*path, key.value), lines, duplicates)
 
 
+def env_entries(text: str, newline: str | None) -> Iterator[Binding]:
+    if text:
+        from dotenv.parser import parse_stream
+
+        yield from parse_stream(io.StringIO(text, newline=newline))
+
+
 def parse_env(text: str, file: str, shell: Mapping[str, str] | None = None) -> Document:
     values: dict[str, str] = {}
     known = dict(shell or {})
     lines: dict[KeyPath, int] = {}
     unparsed, duplicates = [], []
-    for binding in parse_stream(io.StringIO(text.replace("\0", ""), newline=None)):
+    for binding in env_entries(text.replace("\0", ""), newline=None):
         # An entry starts at the blank lines before it.
         original = binding.original.string
         line = binding.original.line + original[: len(original) - len(original.lstrip())].count("\n")
@@ -124,6 +132,8 @@ def parse_env(text: str, file: str, shell: Mapping[str, str] | None = None) -> D
         elif binding.key is not None and binding.value is not None:
             value = binding.value
             if "${" in value:
+                from dotenv.variables import parse_variables
+
                 # Cut short, or variables that double each other would fill the memory.
                 value = "".join(atom.resolve(known)[:MAX_CHARS] for atom in parse_variables(value[:MAX_CHARS]))[
                     :MAX_CHARS

@@ -5,17 +5,16 @@ A diff holds only keys and the values being changed, so that it is safe to post.
 
 from __future__ import annotations
 
-import io
 import math
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import yaml
-from dotenv.parser import parse_stream
 
 from killtrace.errors import InputError
 from killtrace.safe_yaml import SafeLoader
+from killtrace.timeouts.documents import env_entries
 from killtrace.timeouts.reader import harmless
 from killtrace.timeouts.settings import Patch, merge
 
@@ -39,7 +38,7 @@ def edit_config(text: str, patch: Patch) -> Edit:
 def edit_env(text: str, patch: Patch) -> Edit:
     newline = _newline(text)
     parts, diff, done = [], [], set()
-    for binding in parse_stream(io.StringIO(text.removeprefix("\ufeff"), newline="")):
+    for binding in env_entries(text.removeprefix("\ufeff"), newline=""):
         entry, name = binding.original.string, binding.key
         if name is not None and name in patch:
             entry = entry[: len(entry) - len(entry.lstrip())]

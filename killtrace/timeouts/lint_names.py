@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from functools import cached_property
 
+from killtrace.text import closest
 from killtrace.timeouts.behaviour import loose_name
 from killtrace.timeouts.call import stale_paths, timeout_paths
 from killtrace.timeouts.documents import KeyPath
@@ -184,7 +184,7 @@ class NameLint:
         # Compared without the shared prefix, which would make any two names look alike.
         ends = {re.sub(r"^HERMES_|^.*\.", "", name): name for name in siblings}
         tries = (re.sub(r"^HERMES_|^.*\.", "", name) for name in (key, stem))
-        return next((ends[match] for name in tries for match in get_close_matches(name, ends, 1, 0.86)), None)
+        return next((ends[match] for name in tries for match in closest(name, ends, 0.86)), None)
 
     def _under_provider(self, setting: Setting) -> ConfigWarning | None:
         path = setting.path
@@ -220,7 +220,7 @@ class NameLint:
         runtime = self.resolver.routes.runtime_provider(name)
         if runtime != name:
             return runtime, f"at run time that provider is called {runtime}"
-        near = get_close_matches(name, [*in_use, *self.data.providers], 1, 0.8)
+        near = closest(name, [*in_use, *self.data.providers], 0.8)
         return next(iter([*near, *in_use]), "custom"), f"no configured provider runs under the id {name}"
 
     def _model(self, path: KeyPath, provider: str) -> tuple[str | None, str | None]:

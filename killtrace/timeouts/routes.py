@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from killtrace.timeouts.behaviour import loose_name
 from killtrace.timeouts.documents import KeyPath
@@ -14,8 +14,7 @@ from killtrace.timeouts.request import API_MODES, CHAT, RESPONSES, Request
 from killtrace.timeouts.urls import Url
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(NamedTuple):
     """One way in which this home calls a model."""
 
     label: str
@@ -75,7 +74,7 @@ class Routes:
             provider, model, base_url, api_mode = (self.reader.text(*path, key) for key in _ROUTE_KEYS)
             if provider and model:
                 route = self._route(f"{label} {len(routes) + 1}", path, provider, model, base_url, api_mode)
-                route = replace(route, request=route.request._replace(provider=provider.lower(), platform=platform))
+                route = route._replace(request=route.request._replace(provider=provider.lower(), platform=platform))
                 if all(route.request != other.request for other in routes):
                     routes.append(route)
         return tuple(routes)
@@ -88,9 +87,9 @@ class Routes:
             url = Url.parse(base_url)
             provider = "openai-codex" if url.is_codex else "anthropic" if url.host == "api.anthropic.com" else "custom"
         route = self._variant("subagents", path, "subagent", provider, model, base_url, api_mode)
-        route = replace(route, request=route.request._replace(pinned=any((provider, model, base_url))))
+        route = route._replace(request=route.request._replace(pinned=any((provider, model, base_url))))
         if provider and route.request.provider == "custom" and self.rules.delegation_keeps_name:
-            return replace(route, request=route.request._replace(provider=provider))
+            return route._replace(request=route.request._replace(provider=provider))
         return route
 
     def cron(self, label: str, provider: str | None, model: str | None, base_url: str | None) -> Route:
@@ -100,7 +99,7 @@ class Routes:
             provider = provider or self.reader.text("cron", "model_provider")
             model = model or self.reader.text("cron", "model")
         route = self._variant(label, ("cron",), "cron", provider, model, base_url, None)
-        return replace(route, request=route.request._replace(pinned=True)) if pinned else route
+        return route._replace(request=route.request._replace(pinned=True)) if pinned else route
 
     @cached_property
     def all(self) -> tuple[Route, ...]:
@@ -204,8 +203,8 @@ class Routes:
                 label, path, main.written_provider or "auto", model or main.written_model, base_url, api_mode
             )
         else:
-            route = replace(main, label=label)
-        return replace(route, request=route.request._replace(platform=platform))
+            route = main._replace(label=label)
+        return route._replace(request=route.request._replace(platform=platform))
 
     def _route(
         self, label: str, path: KeyPath, written: str, model: str | None, base_url: str | None, api_mode: str | None

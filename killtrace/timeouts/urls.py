@@ -48,14 +48,17 @@ class Url(NamedTuple):
 
     def is_local(self, rules: Rules) -> bool:
         host = self.host
-        if (
-            host.endswith(tuple(rules.local_suffixes))
-            or re.fullmatch(rules.local_hosts, host)
-            or _PRIVATE_LABELS.fullmatch(host)
-        ):
-            return True
-        try:
-            address = ipaddress.ip_address(host)
-        except ValueError:
-            return False
-        return address.is_private or address.is_loopback or address.is_link_local
+        return bool(
+            host.endswith(tuple(rules.local_suffixes)) or re.fullmatch(rules.local_hosts, host) or _is_private(host)
+        )
+
+
+@lru_cache(maxsize=1024)
+def _is_private(host: str) -> bool:
+    if _PRIVATE_LABELS.fullmatch(host):
+        return True
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return address.is_private or address.is_loopback or address.is_link_local
