@@ -29,10 +29,14 @@ class Sifted(NamedTuple):
 
 
 def split_lines(block: bytes) -> pl.DataFrame:
+    return _scanned(block).collect(engine="in-memory")
+
+
+def _scanned(block: bytes) -> pl.LazyFrame:
     """`line` and `text`. This reader, unlike `read_lines`, survives invalid UTF-8."""
     # polars would take a block that begins like zlib data for it; no log line does.
     safe = b" " + block if block.startswith((b"x", b"(")) else block
-    lines = pl.read_csv(
+    lines = pl.scan_csv(
         safe,
         has_header=False,
         separator="\n",
@@ -66,15 +70,24 @@ def every_line(block: bytes) -> Sifted:
 
 def outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> Sifted:
     """The lines that are not routine, each parsed as a record if it has the header of Hermes's log files."""
-    lines, sieves = split_lines(block), _sieves(catalogue)
-    inner = lines.slice(_FIRST_LINES, max(lines.height - _FIRST_LINES - _LAST_LINES, 0))
-    marked = _marked(inner, sieves.in_log_file if is_log_file else sieves.anywhere)
-    if not is_log_file:
-        # Behind another tool's prefix a routine line has to stay, since its neighbours give it its date.
-        marked = marked.filter(~marked["text"].str.contains(sieves.routine_record))
-    kept = lines.head(_FIRST_LINES).vstack(marked).vstack(lines.slice(_FIRST_LINES + inner.height))
-    records = with_headers(kept.lazy().select("line", OWN_TEXT).drop_nulls(), catalogue)
-    return Sifted(records, lines.height, len(block), _places(block, lines["text"], kept["line"]))
+    size = _text.str.len_bytes().fill_null(0) + (1 + block.endswith(b"\r\n"))
+    # One query, since each costs as much as sifting a few thousand lines.
+    plan = _scanned(block).with_columns(end=size.cum_sum()).filter(_worth_keeping(catalogue, is_log_file))
+    kept = with_headers(plan.with_columns(OWN_TEXT, start=pl.col("end") - size), catalogue)
+    lines = kept[[name for name in kept.columns if name not in ("start", "end")]]
+    lines = lines.drop_nulls("text") if lines["text"].has_nulls() else lines
+    return Sifted(lines, kept["line"][-1] if kept.height else 0, len(block), _places(block, kept))
+
+
+@cache
+def _worth_keeping(catalogue: Catalogue, is_log_file: bool) -> pl.Expr:
+    sieves = _sieves(catalogue)
+    at_an_end = (pl.col("line") <= _FIRST_LINES) | (pl.col("line") + _LAST_LINES > pl.len())
+    if is_log_file:
+        return at_an_end | _text.str.contains(sieves.in_log_file)
+    # Behind another tool's prefix a routine line has to stay, since its neighbours give it its date.
+    marked = pl.when(_text.str.contains(sieves.anywhere)).then(_text)
+    return at_an_end | ~marked.str.contains(sieves.routine_record).fill_null(True)
 
 
 def routine(catalogue: Catalogue, lines: pl.DataFrame) -> pl.DataFrame:
@@ -86,14 +99,13 @@ def _marked(lines: pl.DataFrame, markers: str) -> pl.DataFrame:
     return lines.filter(lines["text"].str.contains(markers))
 
 
-def _places(block: bytes, texts: pl.Series, kept: pl.Series) -> pl.DataFrame:
-    """From the lines' lengths where those add up, as they do unless bytes were replaced or line ends are mixed."""
-    line_end = 1 + block.endswith(b"\r\n")
-    ends = texts.to_frame().select((_text.str.len_bytes().fill_null(0) + line_end).cum_sum()).to_series()
-    if ends.is_empty() or ends[-1] != len(block):
-        ends = pl.Series([*(match.end() for match in re.finditer(b"\n", block)), len(block)], dtype=pl.UInt32)
-    bounds = pl.Series([0], dtype=pl.UInt32).append(ends)
-    return pl.DataFrame({"line": kept, "start": bounds.gather(kept - 1), "end": bounds.gather(kept)})
+def _places(block: bytes, kept: pl.DataFrame) -> pl.DataFrame:
+    """The lines' lengths give them, unless bytes were replaced or line ends are mixed."""
+    if kept.is_empty() or kept["end"][-1] == len(block):
+        return kept[_NO_PLACES.columns]
+    line = kept["line"]
+    bounds = pl.Series([0, *(match.end() for match in re.finditer(b"\n", block)), len(block)], dtype=pl.UInt32)
+    return pl.DataFrame({"line": line, "start": bounds.gather(line - 1), "end": bounds.gather(line)})
 
 
 class _Sieves(NamedTuple):
