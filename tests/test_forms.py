@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from logbook import ONE, Log, gist
 
 import killtrace
-from killtrace.ingest import batches, blocks, lines, merge, messages, rereading, sieve
+from killtrace import events
+from killtrace.ingest import batches, blocks, lines, messages, rereading, sieve
 
 INCIDENT = Log().healthy_turn(-60).killed_turn(0).text
 LINES = INCIDENT.splitlines()
@@ -148,7 +149,7 @@ def test_a_large_log_is_read_in_parts_and_gives_the_same(tmp_path, monkeypatch, 
         (sieve, "_LAST_LINES", 1),
         (batches, "_BATCH_LINES", 50),
         (messages, "_WORTH_THREADS", 0),
-        (merge, "_LARGE", 0),
+        (events, "_MANY_ROWS", 0),
         (rereading, "_HELD_BYTES", 0),
     ]:
         monkeypatch.setattr(module, name, value)

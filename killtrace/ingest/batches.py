@@ -16,7 +16,7 @@ from killtrace.ingest.messages import recognise
 from killtrace.ingest.sieve import OWN_TEXT
 from killtrace.ingest.threads import pool
 
-_BATCH_LINES = 30_000
+_BATCH_LINES = 50_000
 
 
 class Batch(NamedTuple):

@@ -79,7 +79,6 @@ def outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> Sifted:
     return Sifted(lines, kept["line"][-1] if kept.height else 0, len(block), _places(block, kept))
 
 
-@cache
 def _worth_keeping(catalogue: Catalogue, is_log_file: bool) -> pl.Expr:
     sieves = _sieves(catalogue)
     at_an_end = (pl.col("line") <= _FIRST_LINES) | (pl.col("line") + _LAST_LINES > pl.len())
