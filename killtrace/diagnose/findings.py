@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property, partial
+from itertools import compress
 
 import polars as pl
 
@@ -76,8 +77,8 @@ class Findings:
         found: list[Match] = []
         for verdict in verdicts.values():
             incidents: dict[object, list[Subject]] = {}
-            for subject, held in zip(subjects, holds[verdict.when], strict=True):
-                if held and subject.facts.subject == verdict.subject:
+            for subject in compress(subjects, holds[verdict.when]):
+                if subject.facts.subject == verdict.subject:
                     incidents.setdefault(subject.incident, []).append(subject)
             found += self._of_verdict(verdict, list(incidents.values()))
         return sorted(found, key=lambda match: (match.subjects[0].lines[0].order, match.subjects[0].lines[0].line or 0))

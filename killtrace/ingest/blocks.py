@@ -14,11 +14,12 @@ import webencodings
 
 from killtrace.errors import cause_of
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 12 << 20
 MAX_LINE_BYTES = 256 << 20
 MAX_FILE_BYTES = 8 << 30
 # Logs shrink about fifteen times. Only a file made to exhaust its reader comes near this.
 MAX_EXPANSION = 200
+ALWAYS_EXPANDED_BYTES = 64 << 20
 GZIP = b"\x1f\x8b"
 READ_ERRORS = (OSError, EOFError, zlib.error)
 
@@ -99,7 +100,7 @@ def _expanded(compressed: _Counted) -> Iterator[bytes]:
     with gzip.GzipFile(fileobj=compressed) as stream:
         while chunk := stream.read1(BLOCK_BYTES):
             total += len(chunk)
-            if total > 8 * BLOCK_BYTES + MAX_EXPANSION * compressed.count:
+            if total > ALWAYS_EXPANDED_BYTES + MAX_EXPANSION * compressed.count:
                 raise PastLimit(f"expands more than {MAX_EXPANSION} times")
             yield chunk
 

@@ -12,7 +12,7 @@ from killtrace.ingest.catalogue import regex
 
 T = TypeVar("T")
 # Above a batch, whose patterns already run beside other work.
-_WORTH_STREAMING = 80_000
+_WORTH_STREAMING = 60_000
 
 
 def captured(frame: pl.DataFrame, column: str, pattern: str, *, anchored: bool = True) -> pl.DataFrame:

@@ -38,12 +38,20 @@ class Recognised(NamedTuple):
 
 def recognise(records: pl.DataFrame, catalogue: Catalogue, *, keep_text: bool = False) -> Recognised:
     """Only `keep_text` keeps the lines themselves, which are most of a large log's memory."""
+    return recognise_groups(by_marker(records, catalogue), catalogue, keep_text)
+
+
+def by_marker(records: pl.DataFrame, catalogue: Catalogue) -> list[pl.DataFrame]:
+    """The records in groups of one `marker`."""
     # The leftmost marker is the message's own: any later one is in text that it quotes.
     markers = any_of(set(catalogue.by_marker))
     # A prefix rule may have taken a marker's first letters, which only the whole text then has.
     texts = [pl.col("message"), *([] if records["native"].all() else [pl.when(~pl.col("native")).then("text")])]
     marked = records.with_columns(marker=pl.coalesce(text.str.extract(markers, 0) for text in texts))
+    return marked.partition_by("marker")
 
+
+def recognise_groups(groups: list[pl.DataFrame], catalogue: Catalogue, keep_text: bool) -> Recognised:
     def read(group: pl.DataFrame) -> Recognised:
         found = Recognised([], [], [])
         for rule, part in _matches(group["marker"][0], group.drop("marker"), catalogue):
@@ -54,14 +62,14 @@ def recognise(records: pl.DataFrame, catalogue: Catalogue, *, keep_text: bool = 
                 found.unmatched.append(part)
         return found
 
-    each = side_by_side if records.height > _WORTH_THREADS else map
-    groups = list(each(read, marked.partition_by("marker")))
-    parts = [part for group in groups for part in group.parts]
+    each = side_by_side if sum(map(len, groups)) > _WORTH_THREADS else map
+    found = list(each(read, groups))
+    parts = [part for group in found for part in group.parts]
     plain = [part for part in parts if "error" not in part and "error_type" not in part]
     if failed := [part for part in parts if "error" in part or "error_type" in part]:
         plain.append(classified(table([pl.DataFrame(schema={"error": pl.String}), *failed]), catalogue))
-    unmatched = [records.clear(), *(part for group in groups for part in group.unmatched)]
-    return Recognised(plain, unmatched, [worded for group in groups for worded in group.worded])
+    unmatched = [part for group in found for part in group.unmatched]
+    return Recognised(plain, unmatched, [worded for group in found for worded in group.worded])
 
 
 def _worded(rule: Message, part: pl.DataFrame, catalogue: Catalogue) -> Iterator[tuple[Wording, pl.Series]]:
