@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from killtrace import __version__
-from killtrace.cli.process import quick_exit, trim_overheads
+from killtrace.cli.process import on_roomy_stack, quick_exit, trim_overheads
 from killtrace.errors import KilltraceError, NothingRecognised, cause_of
 
 if TYPE_CHECKING:
@@ -35,11 +36,12 @@ class Commands(click.Group):
     """Runs `analyze` when no command is named, and turns expected errors into exit codes."""
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
+        run = partial(super().main, args, *more, **options)
         if args is not None:
-            return super().main(args, *more, **options)
+            return run()
         trim_overheads()
         with quick_exit():
-            return super().main(args, *more, **options)
+            return on_roomy_stack(run)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

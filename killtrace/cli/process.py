@@ -3,8 +3,11 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def trim_overheads() -> None:
@@ -14,6 +17,16 @@ def trim_overheads() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # polars's allocator then reuses what any thread has lately freed, instead of mapping fresh memory.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:5000")
+
+
+def on_roomy_stack(work: Callable[[], T]) -> T:
+    """Python maps memory for each call that outgrows its stack, and unmaps it on return. A huge frame leaves room."""
+
+    def huge_frame() -> T:
+        return work()
+
+    huge_frame.__code__ = huge_frame.__code__.replace(co_stacksize=1 << 15)
+    return huge_frame()
 
 
 @contextmanager
