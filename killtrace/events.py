@@ -103,6 +103,7 @@ class Event:
     chunks: int | None
     closed: int | None
     text: str | None
+    skipped: int | None  # how many events like it, just before it, the timeline left out
 
 
 _TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), str: pl.String(), bool: pl.Boolean()}

@@ -33,7 +33,7 @@ def analyze(
     The options are those of `killtrace analyze`. Raises `InputError` if nothing can be read, and `NothingRecognised`
     if nothing is Hermes's. A file that cannot be read beside others that can is listed in `Report.skipped`.
     """
-    options = Options(hermes_version, run_budget, now, since, until, session, job, raw)
+    options = Options(hermes_version, run_budget, now, since, until, session, job, raw, every_call=False)
     inputs, studies = read_studies(paths, options, rules, progress)
     report = build_report(studies, inputs.skipped)
     return report if raw else scrubbed(report, inputs.secrets)
@@ -41,7 +41,7 @@ def analyze(
 
 def digest(paths: Paths, *, rules: Iterable[PathLike] = (), progress: Progress | None = None, **choices: Any) -> Digest:
     """What the terminal and Markdown show of `analyze`, whose options it takes."""
-    options = Options(**choices)
+    options = Options(**choices, every_call=False)
     inputs, studies = read_studies(paths, options, rules, progress)
     result = build_digest(studies, inputs.skipped)
     return result if options.raw else scrubbed(result, inputs.secrets)

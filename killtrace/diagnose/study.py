@@ -38,6 +38,8 @@ class Options:
     raw: bool = False
     at_present: bool = True
     """Without `now`, the user's own home is judged at the present, not at its last line."""
+    every_call: bool = True
+    """Tables and drawings need each call of a rebuilt run. Findings and totals are the same without."""
 
 
 class Study:
@@ -54,9 +56,8 @@ class Study:
         # The turn that spent longest between calls is rebuilt too, to name the tool that took the time.
         idle = pl.when(self._wanted).then(pl.col("span") - pl.col("model_s"))
         idlest = (pl.int_range(pl.len()) == idle.arg_max()).fill_null(False)
-        timeline = build_timeline(
-            found.events, self.limits.smallest_budget, idlest if in_full is None else idlest | in_full
-        )
+        in_full = idlest if in_full is None else idlest | in_full
+        timeline = build_timeline(found.events, self.limits.smallest_budget, in_full, every_call=options.every_call)
         self.outline = timeline.outline
         self.every_run = timeline.every_run.filter(self._wanted)
         self.limits.narrow_release(timeline.suspects)

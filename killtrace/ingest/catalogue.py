@@ -53,7 +53,7 @@ PLACEHOLDERS = {
 }
 _ASCII = {r"\w": "[A-Za-z0-9_]", r"\d": "[0-9]", r"\b": r"(?-u:\b)"}
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-SHOWABLE = frozenset(SCHEMA) - {"text", "job_name", "base_url", "thread"}
+SHOWABLE = frozenset(SCHEMA) - {"text", "job_name", "base_url", "thread", "skipped"}
 SETTABLE = frozenset(name for name in SHOWABLE if SCHEMA[name] in (pl.String, pl.Boolean)) - {"kind", "channel", "rule"}
 _GROUP = re.compile(r"\(\?P?<(\w+)>")
 # Up to the first character that means something in a pattern, less one that a quantifier may leave out.

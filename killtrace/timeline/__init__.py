@@ -15,6 +15,7 @@ from killtrace.timeline.console import with_details, without_repeats, without_su
 from killtrace.timeline.endings import fold, with_probes
 from killtrace.timeline.model import Run, SideCall
 from killtrace.timeline.sidecalls import side_timeouts
+from killtrace.timeline.streaks import shortened
 from killtrace.timeline.suspects import number_runs, select_suspects, summarise_runs
 
 
@@ -26,18 +27,21 @@ class Timeline(NamedTuple):
     side_calls: list[SideCall]
 
 
-def build_timeline(events: Events, budget_s: float | None = None, in_full: pl.Expr | None = None) -> Timeline:
-    """Runs longer than the budget, and those of `every_run` that `in_full` selects, are rebuilt whole."""
+def build_timeline(events: Events, budget_s: float | None, in_full: pl.Expr, *, every_call: bool) -> Timeline:
+    """Runs longer than the budget, and those of `every_run` that `in_full` selects, are rebuilt whole.
+
+    Without `every_call`, the rebuilt runs lack the healthy calls and tools that no verdict depends on.
+    """
     outline = number_runs(events.outline)
     starts = events.detailed(outline.filter(pl.col("kind") == Kind.JOB_START), "job", "job_name")
     names = dict(starts.select("job", "job_name").unique(maintain_order=True).rows())
     every_run = events.detailed(summarise_runs(outline, names), "platform", "provider").drop("detail")
     whole = pl.col("budgeted") | (pl.col("span") > budget_s if budget_s else False)
-    chosen, windows = select_suspects(outline, every_run, whole if in_full is None else whole | in_full)
+    chosen, windows = select_suspects(outline, every_run, whole | in_full)
     # A request of a run that is not being rebuilt would open a run that nothing closes.
     routine = of_own_windows(events.routine(windows), windows)
     chosen = table([events.detailed(chosen)[SCHEMA.names()], routine]).sort(POSITION, maintain_order=True)
-    lines, kinds = rows(chosen), set(chosen["kind"].unique())
+    lines, kinds = rows(chosen if every_call else shortened(chosen)), set(chosen["kind"].unique())
     # Most logs need only the folding, and each further step is a pass over every line.
     has_console = Kind.ERROR_DETAIL in kinds or Channel.STATUS in chosen["channel"].unique()
     story = fold(with_details(without_supervisors_interrupts(lines)) if has_console else lines)

@@ -126,6 +126,7 @@ class Progress:
 
     def answer(self, event: Event) -> None:
         self.learn(event)
+        self.run.answers += event.skipped or 0
         self.run.tokens = event.tokens or self.run.tokens
         attempt = self._attempt(_COMPLETED, event.t, None if self.call else event.seconds)
         attempt.lines.append(event)
