@@ -16,8 +16,8 @@ from killtrace.ingest.messages import by_marker, recognise_groups
 from killtrace.ingest.sieve import OWN_TEXT
 from killtrace.ingest.threads import pool
 
-_BATCH_LINES = 30_000
-# To try a rule costs as much as to match this many lines, so those of a rarer marker are put aside until the end.
+_BATCH_LINES = 40_000
+# To try a rule costs as much as to match this many lines, so those of a rarer marker wait for the last batch.
 _COMMON_LINES = 1500
 
 
@@ -28,54 +28,64 @@ class Batch(NamedTuple):
     events: list[pl.DataFrame]
     unmatched: pl.DataFrame
     worded: list[tuple[Wording, pl.Series]]
-    put_aside: pl.DataFrame
+
+
+class _Early(NamedTuple):
+    """A batch before the last, and what it leaves to that."""
+
+    batch: Batch
+    rare: pl.DataFrame
+    headless: pl.DataFrame
 
 
 class Batches:
     def __init__(self, catalogue: Catalogue, keep_text: bool) -> None:
         self.catalogue, self.keep_text = catalogue, keep_text
         self._waiting: list[Numbered] = []
-        self._working: list[Future[Batch]] = []
-        self._headless: list[pl.DataFrame] = []
+        self._working: list[Future[_Early]] = []
         self._first_waiting_row = self._rows = 0
 
     def take(self, lines: Numbered) -> None:
         self._waiting.append(lines)
         self._rows += lines.lines.height
         if self._rows - self._first_waiting_row >= _BATCH_LINES:
-            records = self._headed().with_row_index("row", self._first_waiting_row)
-            self._working.append(pool().submit(self._of_records, records, _COMMON_LINES))
-            self._first_waiting_row = self._rows
+            self._submit()
 
     def hand_over(self, read_headless: Callable[[pl.DataFrame], pl.DataFrame]) -> list[Batch]:
         """Lines without a header can only be read beside their neighbours, so they join the last batch."""
-        records = pl.concat([self._headed(), read_headless(pl.concat(self._headless))])
+        if self._working:
+            self._submit()
+        early = [future.result() for future in self._working]
+        headed, headless = _parted(self._waiting)
+        self._waiting, self._working = [], []
+        records = pl.concat([headed, read_headless(pl.concat([*(one.headless for one in early), headless]))])
         records = records.with_row_index("row", self._first_waiting_row)
-        working, self._working, self._headless = self._working, [], []
-        last = self._of_records(records, _COMMON_LINES if working else 0)
-        done = [*(future.result() for future in working), last]
-        if working:
-            rare = self._of_records(pl.concat(batch.put_aside for batch in done), 0)
-            done.append(rare._replace(traits=rare.traits.clear()))
-        return done
+        groups = by_marker(pl.concat([*(one.rare for one in early), records]), self.catalogue)
+        return [*(one.batch for one in early), self._batch(records, groups)]
 
-    def _headed(self) -> pl.DataFrame:
-        """Takes the waiting lines that have the header of Hermes's log files, and puts the others aside."""
-        blocks = [numbered(self._waiting).drop("block")] if self._waiting else []
-        self._waiting = []
-        lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *blocks], how="diagonal")
-        self._headless.append(lines[LINE_SCHEMA.names()].filter(lines["message"].is_null()).with_columns(OWN_TEXT))
-        return lines.drop_nulls("message")
+    def _submit(self) -> None:
+        self._working.append(pool().submit(self._early, self._waiting, self._first_waiting_row))
+        self._waiting, self._first_waiting_row = [], self._rows
 
-    def _of_records(self, records: pl.DataFrame, least: int) -> Batch:
-        groups, none = by_marker(records, self.catalogue), records.clear()
-        common = [group for group in groups if group.height >= least]
-        rare = pl.concat([none, *(group[none.columns] for group in groups if group.height < least)])
-        events, unmatched, worded = recognise_groups(common, self.catalogue, self.keep_text)
-        described = _described(pl.concat([none, *unmatched]), self.catalogue)
-        # Copied, since a view would keep the batch's text in memory.
-        put_aside = rare.with_columns(pl.col(pl.String) + "") if least else none
-        return Batch(records.select("row", *TRAITS), events, described, worded, put_aside)
+    def _early(self, blocks: list[Numbered], first_row: int) -> _Early:
+        headed, headless = _parted(blocks)
+        records = headed.with_row_index("row", first_row)
+        groups = by_marker(records, self.catalogue)
+        rare = pl.concat([records.clear(), *(one[records.columns] for one in groups if one.height < _COMMON_LINES)])
+        batch = self._batch(records, [one for one in groups if one.height >= _COMMON_LINES])
+        return _Early(batch, rare.with_columns(OWN_TEXT), headless.with_columns(OWN_TEXT))
+
+    def _batch(self, records: pl.DataFrame, groups: list[pl.DataFrame]) -> Batch:
+        events, unmatched, worded = recognise_groups(groups, self.catalogue, self.keep_text)
+        described = _described(pl.concat([records.clear(), *unmatched]), self.catalogue)
+        return Batch(records.select("row", *TRAITS), events, described, worded)
+
+
+def _parted(blocks: list[Numbered]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The lines that have the header of Hermes's log files, and the others."""
+    parts = [numbered(blocks).drop("block")] if blocks else []
+    lines = pl.concat([pl.DataFrame(schema=RECORD_SCHEMA), *parts], how="diagonal")
+    return lines.drop_nulls("message"), lines[LINE_SCHEMA.names()].filter(lines["message"].is_null())
 
 
 def _described(unmatched: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

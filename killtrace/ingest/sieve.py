@@ -16,7 +16,7 @@ from killtrace.ingest.envelope import with_headers
 _FIRST_LINES, _LAST_LINES = 3, 100
 _text = pl.col("text")
 # A copy, since a view would keep its whole block in memory.
-OWN_TEXT = _text + ""
+OWN_TEXT = pl.col(pl.String) + ""
 _NO_PLACES = pl.DataFrame(schema=dict.fromkeys(("line", "start", "end"), pl.UInt32))
 
 
