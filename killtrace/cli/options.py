@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from killtrace.cli.streams import piped_in
+from killtrace.cli.warming import map_memory_for
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,12 +55,16 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 
 
-def _or_the_pipe(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-    return given if given or ctx.resilient_parsing or not piped_in() else ("-",)
+def _inputs(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    if ctx.resilient_parsing:
+        return given
+    paths = given if given or not piped_in() else ("-",)
+    map_memory_for(paths)
+    return paths
 
 
 paths = click.argument(
-    "paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]...", callback=_or_the_pipe
+    "paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]...", callback=_inputs
 )
 now = click.option(
     "--now",

@@ -16,7 +16,8 @@ def trim_overheads() -> None:
     # pydantic would search every installed package for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # polars's allocator then reuses what any thread has lately freed, instead of mapping fresh memory.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:5000")
+    reuse = "narenas:1,oversize_threshold:0,lg_extent_max_active_fit:32,dirty_decay_ms:5000"
+    os.environ.setdefault("_RJEM_MALLOC_CONF", reuse)
 
 
 def on_roomy_stack(work: Callable[[], T]) -> T:
