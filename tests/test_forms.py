@@ -148,6 +148,7 @@ def test_a_large_log_is_read_in_parts_and_gives_the_same(tmp_path, monkeypatch, 
         (lines, "_PIECE_BYTES", 2000),
         (sieve, "_LAST_LINES", 1),
         (batches, "_BATCH_LINES", 50),
+        (batches, "_COMMON_LINES", 12),
         (messages, "_WORTH_THREADS", 0),
         (events, "_MANY_ROWS", 0),
         (rereading, "_HELD_BYTES", 0),
@@ -228,3 +229,10 @@ def test_a_kill_line_inside_a_pasted_prompt_is_no_kill(cli):
     paste = Log().line(0, quoted, logger="cron.scheduler").healthy_turn(1).text
     report = json.loads(cli("-", "--format", "json", input=paste).stdout)
     assert (report["findings"], report["summary"]["completed_calls"]) == ([], 2)
+
+
+@pytest.mark.parametrize("prefix", ["", "day=5/agent.log:", "ann's/agent.log:12:"])
+def test_the_logger_shows_the_release_whatever_stands_before_it(tmp_path, prefix):
+    log = Log().killed_turn(0).turn(400, msg="'12:00:00 INFO run_agent: conversation turn:'").end(401)
+    (tmp_path / "found.txt").write_text(textwrap.indent(log.text, prefix), "utf-8")
+    assert killtrace.analyze(tmp_path / "found.txt").homes[0].possible_versions.startswith("0.17.0 to ")

@@ -84,6 +84,7 @@ def test_an_error_in_a_verdict_names_its_file_and_line(rules, text, line, said):
         ("loggers: '('", 1, "not a valid pattern"),
         ("wrappers:\n  - line: a'b", 2, "only letters"),
         ("wordings:\n  - {message: call.ok, pattern: x, since: soon}", 2, "not a Hermes release"),
+        ("wordings:\n  - {message: call.ok, since: 0.20.0}", 2, "a pattern or a logger"),
     ],
 )
 def test_an_error_in_a_message_names_its_file_and_line(rules, text, line, said):
