@@ -67,7 +67,7 @@ SHOWING_SUCCESSES = frozenset({Channel.LOG, Channel.RECORDING})
 ROUTINE = frozenset({Kind.REQUEST, Kind.REQUEST_DONE, Kind.TOOL_START, Kind.TOOL_END, Kind.OUTPUT})
 
 
-# Slots, since fields are read several times quicker from them than from a named tuple.
+# Slots, since fields are read several times quicker from them than from a named tuple. Hashed, so never changed.
 @dataclass(slots=True, unsafe_hash=True)
 class Event:
     """One row of the table. Only `text` and `job_name` hold free text; every other string is a checked field."""

@@ -13,7 +13,7 @@ from killtrace.ingest.envelope import LINE_SCHEMA, RECORD_SCHEMA
 from killtrace.ingest.lines import Numbered, numbered
 from killtrace.ingest.merge import TRAITS
 from killtrace.ingest.messages import by_marker, recognise_groups
-from killtrace.ingest.sieve import OWN_TEXT
+from killtrace.ingest.sieve import TEXTS_COPIED
 from killtrace.ingest.threads import pool
 
 _BATCH_LINES = 40_000
@@ -73,7 +73,7 @@ class Batches:
         groups = by_marker(records, self.catalogue)
         rare = pl.concat([records.clear(), *(one[records.columns] for one in groups if one.height < _COMMON_LINES)])
         batch = self._batch(records, [one for one in groups if one.height >= _COMMON_LINES])
-        return _Early(batch, rare.with_columns(OWN_TEXT), headless.with_columns(OWN_TEXT))
+        return _Early(batch, rare.with_columns(TEXTS_COPIED), headless.with_columns(TEXTS_COPIED))
 
     def _batch(self, records: pl.DataFrame, groups: list[pl.DataFrame]) -> Batch:
         events, unmatched, worded = recognise_groups(groups, self.catalogue, self.keep_text)

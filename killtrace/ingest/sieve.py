@@ -15,8 +15,8 @@ from killtrace.ingest.envelope import with_headers
 # A log's first and last stamps are on lines of any kind, and a traceback may stand between them and the end.
 _FIRST_LINES, _LAST_LINES = 3, 100
 _text = pl.col("text")
-# A copy, since a view would keep its whole block in memory.
-OWN_TEXT = pl.col(pl.String) + ""
+# A view would keep its whole block in memory.
+TEXTS_COPIED = pl.col(pl.String) + ""
 _NO_PLACES = pl.DataFrame(schema=dict.fromkeys(("line", "start", "end"), pl.UInt32))
 
 
@@ -73,7 +73,7 @@ def outline(catalogue: Catalogue, is_log_file: bool, block: bytes) -> Sifted:
     size = _text.str.len_bytes().fill_null(0) + (1 + block.endswith(b"\r\n"))
     # One query, since each costs as much as sifting a few thousand lines.
     plan = _scanned(block).with_columns(end=size.cum_sum()).filter(_worth_keeping(catalogue, is_log_file))
-    kept = with_headers(plan.with_columns(OWN_TEXT, start=pl.col("end") - size), catalogue)
+    kept = with_headers(plan.with_columns(TEXTS_COPIED, start=pl.col("end") - size), catalogue)
     lines = kept[[name for name in kept.columns if name not in ("start", "end")]]
     lines = lines.drop_nulls("text") if lines["text"].has_nulls() else lines
     return Sifted(lines, kept["line"][-1] if kept.height else 0, len(block), _places(block, kept))
@@ -91,7 +91,7 @@ def _worth_keeping(catalogue: Catalogue, is_log_file: bool) -> pl.Expr:
 
 def routine(catalogue: Catalogue, lines: pl.DataFrame) -> pl.DataFrame:
     """The lines that may be routine, parsed likewise."""
-    return with_headers(_marked(lines, _sieves(catalogue).routine).lazy().with_columns(OWN_TEXT), catalogue)
+    return with_headers(_marked(lines, _sieves(catalogue).routine).lazy().with_columns(TEXTS_COPIED), catalogue)
 
 
 def _marked(lines: pl.DataFrame, markers: str) -> pl.DataFrame:

@@ -9,9 +9,12 @@ from killtrace.events import Channel, Kind
 # Within this long, no two lines can be taken for a jump of the clock.
 _STRETCH_S = 1800.0
 _ALIKE = ("session", "kind", "model", "provider", "base_url")
-_seconds, _order = pl.col("seconds"), pl.col("order")
+_kind, _seconds, _order = pl.col("kind"), pl.col("seconds"), pl.col("order")
+# An answer with no size leaves the run that of an earlier one, and one that overlaps another may show the run's start.
+_PLAIN_ANSWER = (_kind == Kind.CALL_OK) & (pl.col("tokens") > 0)
+_OVERLAPS = (_kind == Kind.CALL_OK) & (_seconds > _order.diff())
 _PLAIN = (
-    (((pl.col("kind") == Kind.CALL_OK) & pl.col("tokens").is_not_null()) | (pl.col("kind") == Kind.TOOL_END))
+    (_PLAIN_ANSWER | (_kind == Kind.TOOL_END))
     & (pl.col("channel") == Channel.LOG)
     & pl.col("session").is_not_null()
     & (pl.col("t") == _order)
@@ -22,8 +25,9 @@ _PLAIN = (
 def shortened(events: pl.DataFrame) -> pl.DataFrame:
     """Keeps the first, the last and the longest of each: the others change no verdict. Says how many were `skipped`."""
     alike = (one.eq_missing(one.shift()) for one in (*map(pl.col, _ALIKE), _order // _STRETCH_S))
-    begins = ~pl.all_horizontal(_PLAIN, _PLAIN.shift(fill_value=False), *alike)
-    longest = _seconds == _seconds.max().over(pl.col("begins").cum_sum())
+    begins = ~pl.all_horizontal(_PLAIN, _PLAIN.shift(fill_value=False), ~_OVERLAPS, *alike)
+    # The first may end a call that was retried, whose length is not its latency.
+    longest = _seconds == pl.when(~pl.col("begins")).then(_seconds).max().over(pl.col("begins").cum_sum())
     return (
         events.lazy()
         .with_row_index("row")
