@@ -7,7 +7,7 @@ from threading import Thread
 
 # Hermes keeps this much of its log by default.
 _HOME_BYTES = 20 << 20
-_LEAST_BYTES, _MOST_BYTES = 10 << 20, 120 << 20
+_LEAST_BYTES, _MOST_BYTES = 10 << 20, 170 << 20
 
 
 def map_memory_for(paths: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from threading import current_thread
 from typing import TypeVar
 
-WORKERS = 3
+WORKERS = 4
 _AHEAD = 2 * WORKERS
 _NAME = "killtrace-reader"
 
