@@ -33,8 +33,7 @@ def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
     if not study.subjects and study.every_run.is_empty() and not study.is_answer.any():
         if study.filtered and not study.outline.is_empty():
             yield NO_MATCH
-            jobs = found.events.detailed(study.outline, "job")["job"].drop_nulls().unique().sort().head(10).to_list()
-            if study.options.job and jobs:
+            if study.options.job and (jobs := _job_ids(study)):
                 yield f"The input has these job ids: {', '.join(jobs)}."
         elif not found.recognised:
             yield "Only settings were given. `killtrace explain` shows their limits, and logs/agent.log has the calls."
@@ -67,6 +66,11 @@ def _missing_evidence(study: Study, channels: set[str]) -> Iterator[str]:
         )
     if study.options.now is None and not study.live and any(not call.hung for call in study.in_flight()):
         yield "Silence was judged at the input's last line. If it was captured later, pass --now."
+
+
+def _job_ids(study: Study) -> list[str]:
+    jobs = study.input.events.detailed(study.outline, "job")["job"]
+    return jobs.drop_nulls().unique().sort().head(10).to_list()
 
 
 def _long_spans(study: Study) -> Iterator[str]:

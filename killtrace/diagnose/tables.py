@@ -144,7 +144,8 @@ class Tables:
     def _outline_runs(self) -> pl.DataFrame:
         """Where a turn's first line is not in the input, it began with its first call."""
         began = self.study.answers.group_by("run").agg(began=(pl.col("t") - pl.col("seconds")).min())
-        return self.study.every_run.join(began, on="run", how="left", maintain_order="left").with_columns(
+        runs = self.study.input.events.detailed(self.study.every_run, "platform", "provider")
+        return runs.join(began, on="run", how="left", maintain_order="left").with_columns(
             run_start=pl.when("started").then("start").otherwise(pl.min_horizontal("start", "began")),
             run_id=pl.col("run").cast(_COUNT) + len(self.study.runs),
         )

@@ -35,7 +35,7 @@ def build_timeline(events: Events, budget_s: float | None, in_full: pl.Expr, *, 
     outline = number_runs(events.outline)
     starts = events.detailed(outline.filter(pl.col("kind") == Kind.JOB_START), "job", "job_name")
     names = dict(starts.select("job", "job_name").unique(maintain_order=True).rows())
-    every_run = events.detailed(summarise_runs(outline, names), "platform", "provider").drop("detail")
+    every_run = summarise_runs(outline, names)
     whole = pl.col("budgeted") | (pl.col("span") > budget_s if budget_s else False)
     chosen, windows = select_suspects(outline, every_run, whole | in_full)
     # A request of a run that is not being rebuilt would open a run that nothing closes.
