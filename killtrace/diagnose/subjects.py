@@ -57,7 +57,7 @@ class Subjects:
 
     def derive(self, runs: Sequence[Run], side_calls: Sequence[SideCall]) -> list[Subject]:
         """In time order. Settles each attempt's killer on the way."""
-        for run in runs if any(source.form == "trace" for source in self._found.sources) else ():
+        for run in runs:
             self._blame_streak_on_detector(run)
         self._streaks.clear()
         subjects = [subject for run in runs for subject in self._of_run(run)]
@@ -82,9 +82,9 @@ class Subjects:
                 streak.clear()
 
     def _of_run(self, run: Run) -> Iterator[Subject]:
-        troubled, end, completed = False, run.end, Outcome.COMPLETED
+        troubled, end = False, run.end
         for call in run.calls:
-            if call.attempts[0].outcome != completed:
+            if call.attempts[0].outcome != Outcome.COMPLETED:
                 troubled = True
                 for subject in self._of_call(run, call):
                     if (
@@ -95,7 +95,7 @@ class Subjects:
                     ):
                         end = wait.until
                     yield subject
-            if call.outcome == completed:
+            if call.outcome == Outcome.COMPLETED:
                 self._streaks.pop(run.session, None)
         budget, length = self._limits.budget(run), run.elapsed(end)
         over = length - budget if budget and length and length > budget else None

@@ -56,7 +56,7 @@ def _read(path: Path, sql: str) -> list[dict[str, Any]]:
         if not real.is_file():
             raise InputError("not a regular file")
         if wal_reader.has_log(str(real)):
-            return _read_with_log(wal_reader.__file__, real, sql)
+            return _read_with_log(real, sql)
         with closing(sqlite3.connect(f"{real.as_uri()}?immutable=1&mode=ro", uri=True)) as connection:
             return wal_reader.fetch(connection, sql)
     # pathlib reports a symlink loop as RuntimeError before Python 3.13.
@@ -64,12 +64,14 @@ def _read(path: Path, sql: str) -> list[dict[str, Any]]:
         raise InputError(cause_of(error)) from error
 
 
-def _read_with_log(script: str, path: Path, sql: str) -> list[dict[str, Any]]:
+def _read_with_log(path: Path, sql: str) -> list[dict[str, Any]]:
     import subprocess  # slow to import, and seldom needed
+
+    from killtrace.home import wal_reader
 
     # A child process, because only one that exits can drop its connection without SQLite tidying the log away.
     uri = f"{path.as_uri()}?mode=ro&vfs={_LOCKLESS_VFS}"
-    command = [sys.executable, "-I", "-S", script, str(path), uri, sql]
+    command = [sys.executable, "-I", "-S", wal_reader.__file__, str(path), uri, sql]
     try:
         answer = marshal.loads(subprocess.run(command, capture_output=True, check=True, timeout=_TIME_LIMIT_S).stdout)
     except subprocess.SubprocessError as error:

@@ -13,14 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from killtrace.errors import cause_of
-from killtrace.ingest.blocks import (
-    ALWAYS_EXPANDED_BYTES,
-    MAX_EXPANSION,
-    MAX_FILE_BYTES,
-    READ_ERRORS,
-    PastLimit,
-    Unreadable,
-)
+from killtrace.ingest.blocks import MAX_EXPANSION, MAX_FILE_BYTES, READ_ERRORS, PastLimit, Unreadable, most_expanded
 
 MAX_MEMBERS = 500_000
 # The bulk of a home, and its private conversations.
@@ -44,7 +37,7 @@ Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]
 def unpack(archive: Path, target: Path, skip: Callable[[str, str], None]) -> None:
     """Writes regular files only, and only under `target`."""
     try:
-        allowance = min(MAX_FILE_BYTES, ALWAYS_EXPANDED_BYTES + MAX_EXPANSION * archive.stat().st_size)
+        allowance = min(MAX_FILE_BYTES, most_expanded(archive.stat().st_size))
         for number, (name, size, opener) in enumerate(_members(archive)):
             allowance -= size
             if allowance < 0 or number >= MAX_MEMBERS:

@@ -19,7 +19,7 @@ MAX_LINE_BYTES = 256 << 20
 MAX_FILE_BYTES = 8 << 30
 # Logs shrink about fifteen times. Only a file made to exhaust its reader comes near this.
 MAX_EXPANSION = 200
-ALWAYS_EXPANDED_BYTES = 64 << 20
+_ALWAYS_EXPANDED_BYTES = 64 << 20
 GZIP = b"\x1f\x8b"
 READ_ERRORS = (OSError, EOFError, zlib.error)
 
@@ -66,6 +66,10 @@ def read_blocks(stream: io.BufferedReader, progress: Progress) -> Iterator[bytes
         yield b"".join(pending)
 
 
+def most_expanded(compressed_bytes: int) -> int:
+    return _ALWAYS_EXPANDED_BYTES + MAX_EXPANSION * compressed_bytes
+
+
 def is_verbatim(head: bytes) -> bool:
     """Whether the blocks of a file that begins so are its very bytes."""
     return not head.startswith((GZIP, codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -100,7 +104,7 @@ def _expanded(compressed: _Counted) -> Iterator[bytes]:
     with gzip.GzipFile(fileobj=compressed) as stream:
         while chunk := stream.read1(BLOCK_BYTES):
             total += len(chunk)
-            if total > ALWAYS_EXPANDED_BYTES + MAX_EXPANSION * compressed.count:
+            if total > most_expanded(compressed.count):
                 raise PastLimit(f"expands more than {MAX_EXPANSION} times")
             yield chunk
 

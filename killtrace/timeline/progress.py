@@ -11,7 +11,7 @@ from killtrace.timeline.endings import ECHO_S, TRANSPORT_ERRORS, Ending, same_mo
 from killtrace.timeline.model import Attempt, Call, Outcome, Run
 from killtrace.timeouts import SUPERVISORS
 
-_HALF_HOUR = 1800.0
+HALF_HOUR = 1800.0
 # No back-off is longer, so where successes are not shown, a later failure is another call's.
 _LONGEST_PAUSE_S = 120.0
 _TIMED = frozenset({Kind.CALL_OK, Kind.TOOL_END})
@@ -69,7 +69,7 @@ class Progress:
         run = self.run
         if event.kind in _TIMED and event.t and event.seconds and run.last.t:
             jump = event.t - run.last.t - event.seconds
-            if abs(jump) > 1.5 * _HALF_HOUR and abs(off := math.remainder(jump, _HALF_HOUR)) < 30:
+            if abs(jump) > 1.5 * HALF_HOUR and abs(off := math.remainder(jump, HALF_HOUR)) < 30:
                 run.skew += jump - off
         if event.order >= run.last.order:
             run.last = event
@@ -189,7 +189,7 @@ class Progress:
             return False
         if (kill := ending.kinds.get(Kind.KILL)) is None:
             too_young = ending.age is not None and ending.age < min((last.waited or 0) / 2, ECHO_S)
-            too_late = ending.t is not None and last.end is not None and ending.t - last.end > 2 * _HALF_HOUR
+            too_late = ending.t is not None and last.end is not None and ending.t - last.end > 2 * HALF_HOUR
             return (ending.killer in TRANSPORT_ERRORS or ending.killer is None) and not (too_young or too_late)
         if kill.killer != last.killer or kill.tokens != last.lines[0].tokens or kill.channel == Channel.STATUS:
             return False
@@ -203,7 +203,7 @@ class Progress:
             return True
         if ending.t is None or last.end is None:
             return False
-        lasted = ending.age or (kill and kill.seconds) or (_HALF_HOUR if self.waiting else 0)
+        lasted = ending.age or (kill and kill.seconds) or (HALF_HOUR if self.waiting else 0)
         return between(last.end, ending.t) - lasted > _LONGEST_PAUSE_S
 
     def _failed_attempt(self, ending: Ending) -> Attempt:

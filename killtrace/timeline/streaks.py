@@ -5,9 +5,10 @@ from __future__ import annotations
 import polars as pl
 
 from killtrace.events import Channel, Kind
+from killtrace.timeline.progress import HALF_HOUR
 
 # Within this long, no two lines can be taken for a jump of the clock.
-_STRETCH_S = 1800.0
+_STRETCH_S = HALF_HOUR
 _ALIKE = ("session", "kind", "model", "provider", "base_url")
 _kind, _seconds, _order = pl.col("kind"), pl.col("seconds"), pl.col("order")
 # An answer with no size leaves the run that of an earlier one, and one that overlaps another may show the run's start.
